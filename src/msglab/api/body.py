@@ -1,0 +1,104 @@
+"""A request body as plain data, and its messages as the turns that the API sees."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import anthropic
+
+from .files import parse_json, read_json
+
+Json = dict[str, Any]
+MAX_DEPTH = 128
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """A deep copy in dicts and lists, with SDK objects as the SDK would send them."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if depth > MAX_DEPTH:
+        raise ValueError(f"The data is nested more than {MAX_DEPTH} levels deep.")
+    if isinstance(value, anthropic.BaseModel):
+        hidden = getattr(value, "__api_exclude__", None)
+        value = value.model_dump(
+            mode="json", by_alias=True, exclude_unset=True, exclude=hidden, warnings=False
+        )
+    if isinstance(value, Mapping):
+        unset = anthropic.Omit | anthropic.NotGiven
+        return {k: plain(v, depth + 1) for k, v in value.items() if not isinstance(v, unset)}
+    if isinstance(value, Iterable) and not isinstance(value, Iterator | bytes | set):
+        return [plain(item, depth + 1) for item in value]
+    return value
+
+
+def load_body(source: object) -> tuple[Any, list[str]]:
+    """The body and the beta names, from the arguments of `create()`, a JSON text or a path."""
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and source.endswith(".json")):
+        source = read_json(Path(source))
+    elif isinstance(source, str):
+        source = parse_json(source, "The request body")
+    body = plain(source)
+    if not isinstance(body, dict):
+        return body, []
+    for option in ("timeout", "extra_query", "user_profile_id", "workspace_id"):
+        body.pop(option, None)
+    headers, extra, named = (body.pop(k, None) for k in ("extra_headers", "extra_body", "betas"))
+    betas = [str(name) for name in named] if isinstance(named, list) else []
+    if isinstance(headers, dict):
+        betas += beta_names(headers)
+    return body | (extra if isinstance(extra, dict) else {}), betas
+
+
+def beta_names(headers: Mapping[str, object]) -> list[str]:
+    values = (str(v) for k, v in headers.items() if str(k).lower() == "anthropic-beta")
+    return [name.strip() for value in values for name in value.split(",")]
+
+
+def blocks_of(content: str | list[Json] | None) -> list[Json]:
+    """Content as a list of blocks. A string is short for one text block."""
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}] if content else []
+    return content or []
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    return "\n".join(block["text"] for block in blocks_of(content) if block["type"] == "text")
+
+
+class Turn(NamedTuple):
+    """Consecutive messages of one role, merged."""
+
+    role: str
+    path: str  # of its first message
+    blocks: list[Json]
+    paths: list[str]  # where each block stands in the request as it was written
+
+    def of_type(self, kind: str) -> list[Json]:
+        return [block for block in self.blocks if block["type"] == kind]
+
+
+def turns_of(messages: list[Json]) -> list[Turn]:
+    turns: list[Turn] = []
+    for i, message in enumerate(messages):
+        if not turns or turns[-1].role != message["role"]:
+            turns.append(Turn(message["role"], f"messages.{i}", [], []))
+        for j, block in enumerate(blocks_of(message["content"])):
+            turns[-1].blocks.append(block)
+            within = "" if isinstance(message["content"], str) else f".{j}"
+            turns[-1].paths.append(f"messages.{i}.content{within}")
+    return turns
+
+
+def is_custom(tool: Mapping[str, Any]) -> bool:
+    """Whether a tool is the caller's own, and not one that Anthropic defines."""
+    return tool.get("type") in (None, "custom")
+
+
+def option(body: Json, name: str, key: str = "type") -> Any:
+    """`body[name][key]`, or None where either is absent."""
+    return (body.get(name) or {}).get(key)
+
+
+def forces_tool(body: Json) -> bool:
+    return option(body, "tool_choice") in ("any", "tool")

@@ -1,0 +1,206 @@
+"""Why the second of two requests misses the cache that the first one wrote."""
+
+import json
+import os.path
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .body import Json, load_body
+from .markup import GREEN, ORANGE, RED, card, escape, prose
+from .models import AS_OF, MODELS
+from .prefix import LIFETIMES, LOOKBACK, Prefix, Segment, changed_tier
+from .shape import check_shape
+
+MARGIN = 0.4  # a token estimate this close to the minimum could fall on either side of it
+VOLATILE = re.compile(r"\d\d:\d\d|\d{4}-\d\d-\d\d|[0-9a-f]{8}", re.IGNORECASE)
+
+
+@dataclass
+class CacheExplanation:
+    """`reason` is None when anything is read. `partial` then names why the rest was not."""
+
+    reason: str | None
+    path: str | None = None
+    fix: str = ""
+    before: str = ""  # the characters around the first difference
+    after: str = ""
+    partial: str | None = None
+    read_tokens: int = 0  # an estimate
+    caveat: str = ""  # set when the verdict rests on an estimate or an unknown model
+
+    def _heading(self) -> str:
+        if self.reason:
+            return f"Miss: {self.reason}" + (f" at {self.path}" if self.path else "")
+        read = f"about {self.read_tokens:,} tokens are read"
+        return (
+            f"Partial hit: {read}, then {self.partial} at {self.path}"
+            if self.partial
+            else f"Hit: {read}"
+        )
+
+    def __repr__(self) -> str:
+        texts = [f"  before: {self.before}", f"  after:  {self.after}"] if self._differs() else []
+        return "\n".join(filter(None, [self._heading(), *texts, self.fix, self.caveat]))
+
+    def _differs(self) -> bool:
+        return self.before != self.after
+
+    def _repr_html_(self) -> str:
+        same = len(os.path.commonprefix([self.before, self.after]))
+        rows = "<br>".join(
+            f"{name}{escape(text[:same])}<b><u>{escape(text[same:])}</u></b>"
+            for name, text in (("before: ", self.before), ("after:  ", self.after))
+        )
+        diff = f'<pre style="white-space:pre-wrap">{rows}</pre>' if self._differs() else ""
+        colour = RED if self.reason else ORANGE if self.partial else GREEN
+        return card(colour, escape(self._heading()), diff, prose(self.fix), escape(self.caveat))
+
+
+def explain_cache(before: object, after: object, elapsed: float = 0) -> CacheExplanation:
+    """Judge `after`, sent `elapsed` seconds later than `before`, against what `before` wrote.
+
+    Each is a request body: a dict, a JSON text or the path of a JSON file.
+    """
+    if elapsed < 0:
+        raise ValueError("elapsed is the number of seconds between the requests, 0 or more.")
+    bodies = _read(before, "first"), _read(after, "second")
+    old, new = map(Prefix, bodies)
+    alive = {s.key for s in old.entries if elapsed < LIFETIMES[str(s.ttl)]}
+    hit = new.deepest_hit(alive.__contains__)
+    lost = [s for s in old.entries if hit is None or s.position > hit.position]
+
+    verdict = _miss(old, new, lost, alive) if lost or not hit else CacheExplanation(None)
+    if hit:
+        verdict.reason, verdict.partial, verdict.read_tokens = None, verdict.reason, hit.tokens
+    close = [s for s in old.markers if abs(s.tokens - old.minimum) <= MARGIN * s.tokens]
+    if bodies[0]["model"] not in MODELS:
+        verdict.caveat = (
+            f"{bodies[0]['model']} is not in the table of {AS_OF}, so its minimum is unknown "
+            "and was not applied."
+        )
+    elif verdict.reason == "below_minimum" or (hit and any(s.key == hit.key for s in close)):
+        verdict.caveat = "This rests on an estimated token count; count_tokens has the real one."
+    return verdict
+
+
+def _read(source: object, which: str) -> Json:
+    body, _ = load_body(source)
+    for problem in check_shape(body, counting=True):
+        # A parameter that the API would refuse does not stop us from comparing the prompts.
+        if problem.severity == "error" and problem.rule not in ("extra", "sampling"):
+            raise ValueError(f"The {which} request cannot be read: {problem.message}")
+    return dict(body)
+
+
+def _miss(old: Prefix, new: Prefix, lost: list[Segment], alive: set[str]) -> CacheExplanation:
+    if not old.markers or not new.markers:
+        which = "second" if old.markers else "first" if new.markers else "first or the second"
+        fix = f"There is no `cache_control` in the {which} request. Mark the last stable block in both."
+        return CacheExplanation("no_marker", "cache_control", fix)
+    difference = old.first_difference(new)
+    if not old.entries and not (difference and difference[0].tier == "model"):
+        last = old.markers[-1]
+        fix = (
+            f"The marked prefix is about {last.tokens:,} tokens, and this model caches from "
+            f"{old.minimum:,}. Mark a later block, or put more stable text ahead of the marker."
+        )
+        return CacheExplanation("below_minimum", last.path, fix)
+
+    keys = {segment.key for segment in new.segments}
+    shared = [entry for entry in lost if entry.key in keys]
+    if difference and not shared:
+        return _change(old, new, *difference)
+    entry = next((s for s in reversed(shared) if s.key in alive), shared[-1])
+    if entry.key not in alive:
+        cure = 'Send requests closer together, or set `"ttl": "1h"`.'
+        cure = cure if entry.ttl == "5m" else "No lifetime is longer: expect a new write."
+        fix = f"The entry lives {LIFETIMES[str(entry.ttl)]} s from its last use. {cure}"
+        return CacheExplanation("expired", entry.path, fix)
+    depth = next(i for i, segment in enumerate(new.segments) if segment.key == entry.key)
+    marker = next((segment for segment in new.segments[depth:] if segment.ttl), None)
+    if marker is None:
+        fix = "A read only looks back from a marker. Keep a marker on this block, or after it."
+        return CacheExplanation("no_marker", entry.path, fix)
+    fix = (
+        f"The entry at `{entry.path}` is {marker.position - entry.position} positions behind the "
+        f"marker, and a read tries {LOOKBACK}, its own included. Keep a second marker on the "
+        "older block, or mark every request."
+    )
+    return CacheExplanation("lookback", marker.path, fix)
+
+
+def _change(old: Prefix, new: Prefix, was: Segment, now: Segment | None) -> CacheExplanation:
+    reason = changed_tier(was, now)
+    if now is None or (was.tier, was.is_block) != (now.tier, now.is_block):
+        added = now is not None and now.is_block and reason == f"{now.tier}_changed"
+        odd = now if added and now else was
+        texts = ("", _text(odd.value)[:60]) if added else (_text(odd.value)[:60], "")
+        fix = (
+            f"A block was {'added' if added else 'removed'} here. Keep the prefix as it was, "
+            "and add new things after the marker."
+        )
+        return CacheExplanation(reason, odd.path, fix, *texts)
+
+    inner, before, after = _descend(was.value, now.value)
+    if inner == ".text" and not now.path[-1].isdigit():
+        inner = ""  # the content was a plain string
+    start = len(os.path.commonprefix([before, after]))
+    left, right = (_excerpt(text, start) for text in (before, after))
+    return CacheExplanation(reason, now.path + inner, _cure(old, new, was, now, left), left, right)
+
+
+def _cure(old: Prefix, new: Prefix, was: Segment, now: Segment, excerpt: str) -> str:
+    if was.tier == "model":
+        return "Each model has a cache of its own. Stay with one model."
+    if not was.is_block:
+        return f"A change of `{was.path}` loses the cache from the {was.tier} on. Hold it constant."
+    if was.value == now.value and _text(was.value, True) == _text(now.value, True):
+        return (
+            "Same content, different key order: the dicts are equal, but their bytes are not. "
+            "Build them in one fixed order."
+        )
+    if was.tier == "tools":
+        first, second = (
+            sorted(_text(s.value, True) for s in prefix.segments if s.tier == "tools")
+            for prefix in (old, new)
+        )
+        if first == second:
+            return "Same tools, different order. Sort them by name, once."
+        return "Tools come first, so any change to them loses everything. Send the same ones."
+    cure = "The prefix must repeat exactly. Move what changes to after the marker."
+    stable = [s for s in old.segments[: old.segments.index(was)] if s.is_block]
+    if was.ttl and stable and stable[-1].tokens >= old.minimum and not stable[-1].ttl:
+        cure = (
+            "The marker is on the block that changes, and entries are written only at markers: "
+            f"move the marker up one block, to `{stable[-1].path}`."
+        )
+    elif was.tier == "messages" and not was.ttl:
+        cure += " Append to a history; do not edit it."
+    return ("This looks like a timestamp or an id. " if VOLATILE.search(excerpt) else "") + cure
+
+
+def _descend(a: Any, b: Any) -> tuple[str, str, str]:
+    """The path of the innermost difference, and the two texts there."""
+    pairs: list[tuple[Any, Any, Any]] = []
+    if isinstance(a, dict) and isinstance(b, dict) and list(a) == list(b):
+        pairs = [(key, a[key], b[key]) for key in a]
+    elif isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
+        pairs = list(zip(range(len(a)), a, b, strict=True))
+    for key, x, y in pairs:
+        if json.dumps(x) != json.dumps(y):
+            path, before, after = _descend(x, y)
+            return f".{key}{path}", before, after
+    return "", _text(a), _text(b)
+
+
+def _text(value: Any, sort: bool = False) -> str:
+    return (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=sort)
+    )
+
+
+def _excerpt(text: str, at: int) -> str:
+    start, end = max(0, at - 30), at + 30
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[start:end])
+    return ("…" if start else "") + shown + ("…" if end < len(text) else "")

@@ -1,0 +1,30 @@
+"""Text into HTML, so that it stays text."""
+
+import html
+import re
+
+
+def escape(text: object) -> str:
+    """Neither tags nor mathematics: Jupyter typesets $x$ and \\(x\\) unless a tag divides them."""
+    printable = str(text).encode("utf-8", "backslashreplace").decode("utf-8")
+    return re.sub(r"[$\\]", r"<span>\g<0></span>", html.escape(printable))
+
+
+def prose(text: str) -> str:
+    """Like `escape`, with `backticks` shown as code."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
+def card(colour: str, heading: str, *lines: str) -> str:
+    """A box with a coloured edge. It takes HTML, and inherits the theme's text colour."""
+    body = "".join(f'<div style="margin-top:3px">{line}</div>' for line in lines if line)
+    return (
+        f'<div style="border-left:4px solid {colour};padding:6px 12px;margin:6px 0;'
+        f'line-height:1.5;overflow-wrap:anywhere;background-color:rgba(128,128,128,0.08)">'
+        f"<b>{heading}</b>{body}</div>"
+    )
+
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#8A8A8A"

@@ -1,0 +1,73 @@
+"""The dated table of models, and what a reply costs."""
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+from .body import plain
+from .files import DATA, read_json
+
+
+@dataclass(frozen=True)
+class Model:
+    """A row of data/models.json. None means that the evidence is unsure."""
+
+    id: str
+    prices: dict[str, float]
+    min_cache_tokens: int
+    max_output: int
+    context: int
+    thinks_by_default: bool
+    thinking_refused: list[str]
+    binds_thinking: bool
+    prefill: bool
+    forced_tool: bool | None
+    system_role: bool | None
+    chars_per_token: int
+    tool_overhead: int
+    aliases: list[str] = field(default_factory=list)
+    surcharge: dict[str, int] | None = None
+    unsure: str = ""
+
+
+_TABLE = read_json(DATA / "models.json")
+AS_OF: str = _TABLE["as_of"]
+MODELS = {
+    name: model
+    for model in (Model(**row) for row in _TABLE["models"])
+    for name in (model.id, *model.aliases)
+}
+DEFAULT = MODELS[_TABLE["default"]]
+
+
+def is_retired(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in _TABLE["retired"])
+
+
+def cost(usage: Any, model: str, *, batch: bool = False) -> float:
+    """US dollars for one reply's `usage`, at the table's prices.
+
+    A batch result says so in its `service_tier`; `batch=True` prices any usage that way.
+    """
+    if model not in MODELS:
+        raise ValueError(f"No price is known for {model!r} in the table of {AS_OF}.")
+    row, counts = MODELS[model], plain(usage)
+    if not isinstance(counts, dict) or "input_tokens" not in counts:
+        raise ValueError("cost() takes the usage of a reply, such as reply.usage.")
+    if counts.get("speed") == "fast":
+        raise ValueError(f"No price is known for fast mode in the table of {AS_OF}.")
+    for_an_hour = (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+    tokens = {
+        "input": counts["input_tokens"],
+        "write_5m": (counts.get("cache_creation_input_tokens") or 0) - for_an_hour,
+        "write_1h": for_an_hour,
+        "read": counts.get("cache_read_input_tokens") or 0,
+    }
+    dear = row.surcharge and sum(tokens.values()) > row.surcharge["above_tokens"]
+    tokens["output"] = counts.get("output_tokens") or 0
+    dollars = sum(count * row.prices[kind] for kind, count in tokens.items()) / 1e6
+    if dear and row.surcharge:
+        dollars *= row.surcharge["factor"]
+    if batch or counts.get("service_tier") == "batch":
+        dollars *= _TABLE["batch_factor"]
+    return float(dollars)

@@ -1,0 +1,1 @@
+"""The course around the lessons: exercises, editions and the command line."""

@@ -1,0 +1,129 @@
+"""Server-sent events as they arrived, and the message that they add up to."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import anthropic
+import httpx2
+
+Json = dict[str, Any]
+TEXT_KEYS = {
+    "text_delta": "text",
+    "input_json_delta": "partial_json",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+}
+_decode = json.JSONDecoder().raw_decode
+
+
+class Event(NamedTuple):
+    t: float | None  # seconds since the request was sent; None in a capture
+    name: str  # from the frame's `event:` line
+    data: Any  # the parsed `data:` line, or its text if that is not a JSON object
+
+    @property
+    def type(self) -> str:
+        """The delta's type for a delta, and otherwise the event's."""
+        match self.data:
+            case {"delta": {"type": str(kind)}}:
+                return kind
+        return self.name
+
+    @property
+    def block(self) -> int | None:
+        """The index of the content block that the event belongs to."""
+        index = self.data.get("index") if isinstance(self.data, dict) else None
+        return index if isinstance(index, int) and 0 <= index < 2**31 else None
+
+    @property
+    def text(self) -> str:
+        """The characters that a delta carries."""
+        match self.data:
+            case {"delta": {"type": str(kind)} as delta} if kind in TEXT_KEYS:
+                text = delta.get(TEXT_KEYS[kind])
+                return text if isinstance(text, str) else ""
+        return ""
+
+
+def read_frames(response: httpx2.Response) -> Iterator[tuple[str, Any]]:
+    """The name and data of every frame, with the pings and errors that a Stream would hide."""
+    for frame in anthropic.Stream.raw_events(response):
+        text = frame.data
+        try:
+            data, end = _decode(text)  # json.loads, less the cost of its checks for whitespace
+            if type(data) is not dict or (end < len(text) and text[end:].strip()):
+                data = text
+        except (ValueError, RecursionError):
+            data = text
+        yield frame.event or (str(data.get("type")) if type(data) is dict else "unknown"), data
+
+
+@dataclass
+class Assembly:
+    """A reply put together from its events. What it cannot place, it leaves in the trace."""
+
+    message: Json | None = None
+    blocks: dict[int, Json] = field(default_factory=dict)
+    pieces: dict[int, dict[str, list[str]]] = field(default_factory=dict)
+    error: Json | None = None
+    damaged: bool = False  # a frame that carried content could not be read
+
+    def add(self, event: Event) -> None:
+        _, name, data = event
+        if name == "content_block_delta":
+            try:  # by far the most frequent event, so this path is kept short
+                delta = data["delta"]
+                if key := TEXT_KEYS.get(delta["type"]):
+                    self.pieces[data["index"]].setdefault(key, []).append(delta[key] + "")
+                elif delta["type"] == "citations_delta":
+                    block = self.blocks[data["index"]]
+                    block["citations"] = [*(block.get("citations") or []), delta["citation"]]
+            except (LookupError, TypeError):
+                self.damaged = True
+            return
+        match name, data:
+            case "message_start", {"message": dict(message)}:
+                self.message = dict(message)
+                content = message.get("content")
+                for i, block in enumerate(content if isinstance(content, list) else []):
+                    self._open(i, block)
+            case "content_block_start", {"content_block": block} if event.block is not None:
+                self._open(event.block, block)
+            case "message_delta", {"delta": dict(delta)} if self.message is not None:
+                self.message |= delta
+                before, after = self.message.get("usage"), data.get("usage")
+                if isinstance(before, dict) and isinstance(after, dict):  # totals: never add them
+                    known = {k: v for k, v in after.items() if v is not None}
+                    self.message["usage"] = before | known
+            case "error", {"error": dict(error)}:
+                self.error = error
+            case "error", _:
+                self.error = {"type": "unknown", "message": str(data)}
+            case "message_start" | "content_block_start", _:
+                self.damaged = True
+
+    def _open(self, index: int, block: Any) -> None:
+        if isinstance(block, dict) and isinstance(block.get("type"), str):
+            self.blocks[index], self.pieces[index] = dict(block), {}
+        else:
+            self.damaged = True
+
+    @property
+    def stop_reason(self) -> str | None:
+        reason = (self.message or {}).get("stop_reason")
+        return reason if isinstance(reason, str) else None
+
+    def fragments(self, index: int) -> list[str]:
+        pieces, whole = self.pieces[index].get("partial_json", []), self.blocks[index].get("input")
+        # A call made from server-side code arrives whole, in its opening event.
+        return [json.dumps(whole)] if whole and not any(pieces) else pieces
+
+    def block(self, index: int) -> Json:
+        """A block with its text, thinking and signature filled in. Its input needs a verdict."""
+        block = dict(self.blocks[index])
+        for key, pieces in self.pieces[index].items():
+            if key != "partial_json":
+                block[key] = str(block.get(key) or "") + "".join(pieces)
+        return block

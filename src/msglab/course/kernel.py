@@ -1,0 +1,72 @@
+"""Running one notebook, headless, in a kernel of this very Python."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+from traitlets.config import Config
+
+from .editions import Notebook
+
+CELL_SECONDS = 900  # long enough for a live cell that waits for a batch
+# One thread for numpy: kernels run side by side, and each would start a thread for every core.
+HEADLESS = {"MSGLAB_CLOCK": "virtual", "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+
+
+@contextmanager
+def kernel_options(environment: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+    """Options for a NotebookClient whose kernel has exactly this environment."""
+
+    class Manager(AsyncKernelManager):
+        async def start_kernel(self, **options: Any) -> None:
+            # With no folders to search, "python3" is this interpreter and never another install.
+            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+            with open(os.devnull, "wb") as nowhere:
+                quiet = {"stdout": nowhere, "stderr": nowhere}
+                await super().start_kernel(**options | quiet | {"env": {**environment, **HEADLESS}})
+
+    with TemporaryDirectory() as sockets:
+        # Files in place of ports, which kernels that start together can snatch from each other.
+        ipc = {"transport": "ipc", "ip": f"{sockets}/k"} if os.name == "posix" else {}
+        yield {
+            "kernel_name": "python3",
+            "kernel_manager_class": Manager,
+            "config": Config({"KernelManager": ipc}),
+            "record_timing": False,
+            "store_widget_state": False,
+            "coalesce_streams": True,
+            "shutdown_kernel": "immediate",
+            "startup_timeout": 180,
+        }
+
+
+def execute(
+    notebook: Notebook, environment: Mapping[str, str], folder: Path | None = None
+) -> str | None:
+    """Fill in the outputs, working in `folder` or an empty one. Returns what failed, if anything."""
+    reached: list[int] = []
+    with TemporaryDirectory() as scratch, kernel_options(environment) as options:
+        client = NotebookClient(notebook, timeout=CELL_SECONDS, **options)
+        client.on_cell_execute = lambda cell, cell_index: reached.append(cell_index)
+        try:
+            client.execute(cwd=str(folder or scratch))
+        except CellExecutionError as error:
+            plain = re.sub(r"\x1b\[[0-9;]*m", "", error.traceback)
+            line = re.search(r"^-+> +\d+ +(.*)$", plain, re.MULTILINE)
+            cause = f"{error.ename}: {error.evalue}".removesuffix(": ")
+            cause += f"\n    {line[1]}" if line else ""
+        except CellTimeoutError:
+            cause = f"still running after {CELL_SECONDS} s"
+        except DeadKernelError:
+            cause = "the kernel died"
+        else:
+            return None
+    return f"cell {reached[-1] + 1}: {cause}" if reached else cause

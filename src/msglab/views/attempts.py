@@ -1,0 +1,3 @@
+"""attempts."""
+
+__all__: list[str] = []

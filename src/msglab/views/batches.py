@@ -1,0 +1,3 @@
+"""batches."""
+
+__all__: list[str] = []

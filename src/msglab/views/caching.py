@@ -1,0 +1,3 @@
+"""caching."""
+
+__all__: list[str] = []

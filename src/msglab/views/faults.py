@@ -1,0 +1,3 @@
+"""faults."""
+
+__all__: list[str] = []

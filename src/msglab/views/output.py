@@ -1,0 +1,162 @@
+"""What a view returns: a picture, a piece of HTML, or a widget with a still behind it."""
+
+import base64
+import io
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, ParamSpec
+
+import ipywidgets
+import matplotlib.style
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from ..api.markup import escape
+
+P = ParamSpec("P")
+Bundle = tuple[dict[str, Any], dict[str, Any]]
+INCHES, DPI, PIXELS = 8, 150, 760  # drawn larger than it is shown, to stay sharp
+INK, FAINT = "#222222", "#666666"
+_SOURCES = {
+    "simulated": "Simulated: times and tokens are estimates",
+    "recorded": "Recorded",
+    "live": "Live",
+}
+_OTHER_SCRIPTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "Malgun Gothic", "Apple SD Gothic Neo")
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a learner's $x$ is not mathematics
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": FAINT,
+    "axes.axisbelow": True,
+    "grid.color": "#E8E8E8",
+    "legend.frameon": False,
+}
+
+
+@dataclass(repr=False)
+class Picture:
+    """A chart as a PNG. Its white ground keeps it legible in the dark theme."""
+
+    png: bytes
+    alt: str
+    figure: Figure
+
+    @property
+    def html(self) -> str:
+        alt = escape(self.alt).replace("<span>", "").replace("</span>", "")
+        source = f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
+        return f'<img src="{source}" alt="{alt}" style="display:block;width:100%;max-width:{PIXELS}px">'
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_bytes(self.png)
+
+    def __repr__(self) -> str:
+        return f"<Picture: {self.alt}>"
+
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        data = {"image/png": base64.b64encode(self.png).decode(), "text/plain": repr(self)}
+        return data, {"image/png": {"width": PIXELS, "alt": self.alt}}
+
+
+@dataclass(repr=False)
+class Html:
+    """A view that is mostly someone's text, which the browser sets better than a chart can."""
+
+    html: str
+    alt: str
+
+    def __repr__(self) -> str:
+        return f"<Html: {self.alt}>"
+
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        return {"text/html": self.html, "text/plain": repr(self)}, {}
+
+
+@dataclass(repr=False)
+class Panel:
+    """One output that is the widget where there is a kernel, and the still where there is none."""
+
+    widget: ipywidgets.Widget
+    still: Picture | Html
+
+    def __repr__(self) -> str:
+        return f"<Widget: {self.still.alt}>"
+
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        data, metadata = self.still._repr_mimebundle_()
+        return self.widget._repr_mimebundle_() | data, metadata
+
+
+def chart(draw: Callable[P, tuple[Figure, str]]) -> Callable[P, Picture]:
+    """Decorate a function that returns a figure and its alt text."""
+
+    @wraps(draw)
+    def picture(*args: P.args, **kwargs: P.kwargs) -> Picture:
+        with matplotlib.style.context(["default", _STYLE, {"font.family": list(_fonts())}]):
+            figure, alt = draw(*args, **kwargs)
+            raw = io.BytesIO()
+            figure.savefig(raw, format="rgba", dpi=DPI)
+        image = Image.frombytes("RGBA", figure.canvas.get_width_height(), raw.getvalue())
+        png = io.BytesIO()  # a palette makes the stored notebooks a third of the size
+        image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(png, "PNG")
+        return Picture(png.getvalue(), alt, figure)
+
+    return picture
+
+
+def canvas(
+    title: str, sources: Iterable[str], height: float = 3.6, left: float = 0.8, below: float = 0.55
+) -> tuple[Figure, Axes]:
+    """A titled figure that says where its data came from. Sizes and margins are in inches."""
+    figure = Figure(figsize=(INCHES, round(height, 1)), dpi=DPI)
+    width = INCHES - left - 0.25
+    axes = figure.add_axes(
+        (left / INCHES, below / height, width / INCHES, (height - below - 0.6) / height)
+    )
+    top = 1 - 0.22 / height
+    figure.text(0.015, top, label(title, 54), size=11, weight="bold", color=INK)
+    figure.text(0.985, top, source_note(sources), size=8, color=FAINT, ha="right")
+    return figure, axes
+
+
+def legend(axes: Axes, handles: list[Any], names: Iterable[str]) -> None:
+    """In a row above the plot, where it covers nothing."""
+    labels = [label(name) for name in names]
+    axes.legend(
+        handles,
+        labels,
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=6,
+        borderaxespad=0.1,
+        columnspacing=1.2,
+    )
+
+
+def source_note(sources: Iterable[str]) -> str:
+    kinds = sorted(set(sources))
+    return _SOURCES.get(kinds[0], kinds[0]) if len(kinds) == 1 else " and ".join(kinds).capitalize()
+
+
+def label(text: object, most: int = 30) -> str:
+    """Someone's text for a chart. A character that no font has is spelled out, not left a box."""
+    shown = "".join(c if c.isprintable() and _has_glyph(c) else ascii(c)[1:-1] for c in str(text))
+    return shown if len(shown) <= most else f"{shown[: most - 1]}…"
+
+
+@cache
+def _fonts() -> tuple[str, ...]:
+    installed = set(font_manager.get_font_names())
+    return ("DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed))
+
+
+@cache
+def _has_glyph(char: str) -> bool:
+    paths = (font_manager.findfont(font_manager.FontProperties(family=[name])) for name in _fonts())
+    return char.isascii() or any(font_manager.get_font(p).get_char_index(ord(char)) for p in paths)

@@ -1,0 +1,3 @@
+"""stopping."""
+
+__all__: list[str] = []

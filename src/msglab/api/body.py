@@ -1,11 +1,14 @@
 """A request body as plain data, and its messages as the turns that the API sees."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping, MappingView, Sequence, Set
+from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import anthropic
+import pydantic
 
 from .files import parse_json, read_json
 
@@ -14,28 +17,39 @@ MAX_DEPTH = 128
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """A deep copy in dicts and lists, with SDK objects as the SDK would send them."""
+    """A deep copy in dicts and lists, as the SDK would send it.
+
+    Iterators and files are not read, since that would leave them empty for the real call.
+    """
     if value is None or isinstance(value, str | int | float):
         return value
     if depth > MAX_DEPTH:
         raise ValueError(f"The data is nested more than {MAX_DEPTH} levels deep.")
-    if isinstance(value, anthropic.BaseModel):
+    if isinstance(value, pydantic.BaseModel):
         hidden = getattr(value, "__api_exclude__", None)
         value = value.model_dump(
             mode="json", by_alias=True, exclude_unset=True, exclude=hidden, warnings=False
         )
     if isinstance(value, Mapping):
         unset = anthropic.Omit | anthropic.NotGiven
-        return {k: plain(v, depth + 1) for k, v in value.items() if not isinstance(v, unset)}
-    if isinstance(value, Iterable) and not isinstance(value, Iterator | bytes | set):
-        return [plain(item, depth + 1) for item in value]
-    return value
+        copy = {k: plain(v, depth + 1) for k, v in value.items() if not isinstance(v, unset)}
+        if isinstance(copy.get("data"), os.PathLike | io.IOBase) and copy.get("type") == "base64":
+            copy["data"] = repr(copy["data"])
+        return copy
+    if isinstance(value, Sequence | Set | MappingView) and not isinstance(value, bytes | bytearray):
+        return [plain(item, depth + 1) for item in cast(Sequence[Any], value)]
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def load_body(source: object) -> tuple[Any, list[str]]:
     """The body and the beta names, from the arguments of `create()`, a JSON text or a path."""
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and source.endswith(".json")):
-        source = read_json(Path(source))
+    if isinstance(source, str) and (source.endswith(".json") or os.path.isfile(source)):
+        source = Path(source)
+    if isinstance(source, os.PathLike):
+        try:
+            source = read_json(source)
+        except OSError as error:
+            raise ValueError(f"{source} cannot be read: {error.strerror}.") from None
     elif isinstance(source, str):
         source = parse_json(source, "The request body")
     body = plain(source)
@@ -43,11 +57,19 @@ def load_body(source: object) -> tuple[Any, list[str]]:
         return body, []
     for option in ("timeout", "extra_query", "user_profile_id", "workspace_id"):
         body.pop(option, None)
+    if isinstance(tools := body.get("tools"), list):  # the beta namespace takes @beta_tool objects
+        body["tools"] = [plain(t.to_dict()) if _is_tool_object(t) else t for t in tools]
+    if not isinstance(body.get("output_format"), dict | str):
+        body.pop("output_format", None)  # a class, which stream() and parse() turn into a schema
     headers, extra, named = (body.pop(k, None) for k in ("extra_headers", "extra_body", "betas"))
     betas = [str(name) for name in named] if isinstance(named, list) else []
     if isinstance(headers, dict):
         betas += beta_names(headers)
     return body | (extra if isinstance(extra, dict) else {}), betas
+
+
+def _is_tool_object(tool: object) -> bool:
+    return hasattr(tool, "to_dict") and not isinstance(tool, type)
 
 
 def beta_names(headers: Mapping[str, object]) -> list[str]:
@@ -81,6 +103,8 @@ class Turn(NamedTuple):
 def turns_of(messages: list[Json]) -> list[Turn]:
     turns: list[Turn] = []
     for i, message in enumerate(messages):
+        if is_directive(message):
+            continue
         if not turns or turns[-1].role != message["role"]:
             turns.append(Turn(message["role"], f"messages.{i}", [], []))
         for j, block in enumerate(blocks_of(message["content"])):
@@ -88,6 +112,12 @@ def turns_of(messages: list[Json]) -> list[Turn]:
             within = "" if isinstance(message["content"], str) else f".{j}"
             turns[-1].paths.append(f"messages.{i}.content{within}")
     return turns
+
+
+def is_directive(message: Json) -> bool:
+    """A beta's system message that only changes a setting. It is no turn, and may stand anywhere."""
+    sets_something = message.get("role") == "system" and message.get("output_config")
+    return bool(sets_something and not message.get("content"))
 
 
 def is_custom(tool: Mapping[str, Any]) -> bool:

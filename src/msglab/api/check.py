@@ -8,7 +8,7 @@ from .history import check_history
 from .markup import GREEN, ORANGE, RED, card, escape, prose
 from .options import check_model, check_options
 from .rules import Problem, problem
-from .shape import check_shape
+from .shape import check_shape, stops_reading
 
 _LIMITS = "Only the server can verify thinking signatures, files and exact token counts."
 
@@ -17,7 +17,10 @@ class Problems(list[Problem]):
     """A list that reads well in a notebook."""
 
     def __repr__(self) -> str:
-        lines = (f"{p.severity} at {p.path}\n  API: {p.message}\n  Fix: {p.fix}" for p in self)
+        lines = (
+            f"{p.severity} at {p.path or 'the body'}\n  API: {p.message}\n  Fix: {p.fix}"
+            for p in self
+        )
         return "\n".join(lines) or f"No problems found. {_LIMITS}"
 
     def _repr_html_(self) -> str:
@@ -40,7 +43,7 @@ def check_request(body: object, *, count_tokens: bool = False) -> Problems:
     """
     try:
         body, betas = load_body(body)
-    except (ValueError, OSError) as error:
+    except ValueError as error:
         return Problems([problem("unreadable", "", cause=error)])
     return find_problems(body, betas, counting=count_tokens)
 
@@ -48,16 +51,11 @@ def check_request(body: object, *, count_tokens: bool = False) -> Problems:
 def find_problems(body: Any, betas: Sequence[str], *, counting: bool = False) -> Problems:
     """The same, for a body exactly as it went over the wire."""
     found = list(check_shape(body, counting=counting))
-    # The later rules can look past a stray field or a missing limit, but not past a wrong type.
-    readable = all(
-        p.severity == "warning"
-        or p.rule == "sampling"
-        or (p.rule == "extra" and not p.path.endswith((".cache_control", ".content")))
-        or (p.rule, p.path) == ("required", "max_tokens")
-        for p in found
-    )
+    readable = not any(map(stops_reading, found))
     if isinstance(body, dict) and isinstance(body.get("model"), str):
         found += check_model(body["model"])
     if readable:
         found += [*check_options(body, betas), *check_history(body)]
+    if counting:  # counting is how one finds out that a prompt is too long
+        found = [p for p in found if p.rule != "too_long"]
     return Problems(sorted(found, key=lambda p: p.severity))

@@ -4,13 +4,15 @@ import json
 import os.path
 import re
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from .body import Json, load_body
 from .markup import GREEN, ORANGE, RED, card, escape, prose
 from .models import AS_OF, MODELS
+from .options import check_markers
 from .prefix import LIFETIMES, LOOKBACK, Prefix, Segment, changed_tier
-from .shape import check_shape
+from .shape import check_shape, stops_reading
 
 MARGIN = 0.4  # a token estimate this close to the minimum could fall on either side of it
 VOLATILE = re.compile(r"\d\d:\d\d|\d{4}-\d\d-\d\d|[0-9a-f]{8}", re.IGNORECASE)
@@ -62,10 +64,15 @@ def explain_cache(before: object, after: object, elapsed: float = 0) -> CacheExp
 
     Each is a request body: a dict, a JSON text or the path of a JSON file.
     """
-    if elapsed < 0:
+    if not (isinstance(elapsed, Real) and float(elapsed) >= 0):
         raise ValueError("elapsed is the number of seconds between the requests, 0 or more.")
     bodies = _read(before, "first"), _read(after, "second")
     old, new = map(Prefix, bodies)
+    for which, body, prefix in zip(("first", "second"), bodies, (old, new), strict=True):
+        for found in check_markers(body, prefix):
+            if found.severity == "error":
+                fix = f"The API refuses the {which} request: {found.message} {found.fix}"
+                return CacheExplanation("bad_markers", found.path, fix)
     alive = {s.key for s in old.entries if elapsed < LIFETIMES[str(s.ttl)]}
     hit = new.deepest_hit(alive.__contains__)
     lost = [s for s in old.entries if hit is None or s.position > hit.position]
@@ -73,24 +80,30 @@ def explain_cache(before: object, after: object, elapsed: float = 0) -> CacheExp
     verdict = _miss(old, new, lost, alive) if lost or not hit else CacheExplanation(None)
     if hit:
         verdict.reason, verdict.partial, verdict.read_tokens = None, verdict.reason, hit.tokens
-    close = [s for s in old.markers if abs(s.tokens - old.minimum) <= MARGIN * s.tokens]
     if bodies[0]["model"] not in MODELS:
         verdict.caveat = (
             f"{bodies[0]['model']} is not in the table of {AS_OF}, so its minimum is unknown "
             "and was not applied."
         )
-    elif verdict.reason == "below_minimum" or (hit and any(s.key == hit.key for s in close)):
+    elif verdict.reason == "below_minimum" or _is_close(old, new, hit):
         verdict.caveat = "This rests on an estimated token count; count_tokens has the real one."
     return verdict
 
 
+def _is_close(old: Prefix, new: Prefix, hit: Segment | None) -> bool:
+    """Whether the real count could put a marker that matters on the other side of the minimum."""
+    if hit:
+        return (hit.tokens - old.guessed) * (1 - MARGIN) <= old.minimum
+    keys = {segment.key for segment in new.segments}
+    short = [s for s in old.markers if s.key in keys and s.tokens < old.minimum]
+    return any(old.guessed or s.tokens * (1 + MARGIN) >= old.minimum for s in short)
+
+
 def _read(source: object, which: str) -> Json:
     body, _ = load_body(source)
-    for problem in check_shape(body, counting=True):
-        # A parameter that the API would refuse does not stop us from comparing the prompts.
-        if problem.severity == "error" and problem.rule not in ("extra", "sampling"):
-            raise ValueError(f"The {which} request cannot be read: {problem.message}")
-    return dict(body)
+    for found in filter(stops_reading, check_shape(body, counting=True)):
+        raise ValueError(f"The {which} request cannot be read: {found.message} ({found.fix})")
+    return dict(json.loads(json.dumps(body)))  # as on the wire, where every key is a string
 
 
 def _miss(old: Prefix, new: Prefix, lost: list[Segment], alive: set[str]) -> CacheExplanation:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,10 @@ def parse_json(text: str, name: str) -> Any:
     except RecursionError:
         raise ValueError(f"{name} is nested too deeply.") from None
     except json.JSONDecodeError as error:
-        cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        cause = "is cut short" if cut else "is not valid JSON"
+        rest = text[error.pos :].strip()
+        in_token = error.pos and error.msg != "Extra data" and re.fullmatch(r"[\w.+-]{1,5}", rest)
+        cut = not rest or in_token or error.msg.startswith("Unterminated")
+        cause = "is empty" if not text.strip() else "is cut short" if cut else "is not valid JSON"
         raise ValueError(f"{name} {cause} ({error}).") from None
 
 
@@ -35,5 +38,7 @@ def read_json(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"{file} is larger than the limit of 128 MB.")
     try:
         return parse_json(file.read_text(encoding="utf-8"), str(file))
-    except UnicodeDecodeError:
-        raise ValueError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except UnicodeDecodeError as error:
+        cut = error.reason == "unexpected end of data"
+        cause = "is cut short" if cut else "is not UTF-8 text. Save it as UTF-8"
+        raise ValueError(f"{file} {cause}.") from None

@@ -8,7 +8,7 @@ place in the list as it was written.
 from collections.abc import Iterator
 from itertools import takewhile
 
-from .body import Json, Turn, blocks_of, is_custom, turns_of
+from .body import Json, Turn, blocks_of, is_custom, is_directive, turns_of
 from .models import MODELS
 from .rules import Problem, problem
 
@@ -16,11 +16,10 @@ _HOME = {"tool_use": "assistant", "thinking": "assistant", "tool_result": "user"
 
 
 def check_history(body: Json) -> Iterator[Problem]:
-    messages = body["messages"]
-    if not messages or len(messages) > 100_000:
-        yield problem("many_messages" if messages else "no_messages", "messages")
+    turns = turns_of(body["messages"])
+    if not turns or len(body["messages"]) > 100_000:
+        yield problem("many_messages" if turns else "no_messages", "messages")
         return
-    turns = turns_of(messages)
     yield from _content(body, turns)
     yield from _results(body, turns)
     yield from _calls(turns)
@@ -33,7 +32,7 @@ def _content(body: Json, turns: list[Turn]) -> Iterator[Problem]:
             yield problem("empty_text", f"system.{i}", section="system")
     for i, message in enumerate(body["messages"]):
         final = i == len(body["messages"]) - 1 and message["role"] == "assistant"
-        if not message["content"] and not final:
+        if not message.get("content") and not final and not is_directive(message):
             user = message["role"] == "user"
             rule = "empty_user" if user and message["content"] == [] else "empty_string"
             yield problem(rule, f"messages.{i}", sure=user)
@@ -71,14 +70,16 @@ def _results(body: Json, turns: list[Turn]) -> Iterator[Problem]:
                 yield problem("result_twice", path, at=at, id=id)
             elif id not in calls:
                 cause = _why_orphaned(id in answered, id in called, bool(calls))
-                yield problem("orphan", path, sure="thread" not in body, at=at, id=id, cause=cause)
+                yield problem(
+                    "orphan", path, sure=not body.get("thread"), at=at, id=id, cause=cause
+                )
             here[id] = path.partition(".content")[0]
             answered.add(id)
             yield from _result_fields(block, path, at, waits)
             if block.get("status") == "running":
                 running.add(id)
         if len(holders := {here[id] for id in calls & here.keys()}) > 1:
-            yield problem("split_results", max(holders))
+            yield problem("split_results", max(holders, key=lambda path: (len(path), path)))
 
 
 def _why_orphaned(answered: bool, called: bool, others_wait: bool) -> str:

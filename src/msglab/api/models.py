@@ -49,17 +49,19 @@ def cost(usage: Any, model: str, *, batch: bool = False) -> float:
 
     A batch result says so in its `service_tier`; `batch=True` prices any usage that way.
     """
-    if model not in MODELS:
+    if not isinstance(model, str) or model not in MODELS:
         raise ValueError(f"No price is known for {model!r} in the table of {AS_OF}.")
     row, counts = MODELS[model], plain(usage)
-    if not isinstance(counts, dict) or "input_tokens" not in counts:
+    if not isinstance(counts, dict) or counts.get("input_tokens") is None:
         raise ValueError("cost() takes the usage of a reply, such as reply.usage.")
     if counts.get("speed") == "fast":
         raise ValueError(f"No price is known for fast mode in the table of {AS_OF}.")
-    for_an_hour = (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+    split = counts.get("cache_creation") or {}
+    written = counts.get("cache_creation_input_tokens") or sum(filter(None, split.values()))
+    for_an_hour = split.get("ephemeral_1h_input_tokens") or 0
     tokens = {
         "input": counts["input_tokens"],
-        "write_5m": (counts.get("cache_creation_input_tokens") or 0) - for_an_hour,
+        "write_5m": written - for_an_hour,
         "write_1h": for_an_hour,
         "read": counts.get("cache_read_input_tokens") or 0,
     }

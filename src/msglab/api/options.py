@@ -27,7 +27,7 @@ def check_options(body: Json, betas: Sequence[str]) -> Iterator[Problem]:
     prefix = Prefix(body)
     yield from _limits(body)
     yield from _tools(body, betas)
-    yield from _markers(body, prefix)
+    yield from check_markers(body, prefix)
     if model := MODELS.get(body["model"]):
         yield from _model_limits(body, model, prefix.total)
 
@@ -38,8 +38,9 @@ def _limits(body: Json) -> Iterator[Problem]:
         wanted = "greater than or equal to 0"
         yield problem("type", "max_tokens", wanted=wanted, found=limit, advice="")
     if limit == 0:
+        if body.get("stream"):
+            yield problem("warming_stream", "max_tokens")
         for what, present in {
-            "stream cannot be true": body.get("stream"),
             "tool_choice cannot force a tool": forces_tool(body),
             "thinking cannot be enabled": thinking == "enabled",
             "output_config.format cannot be set": option(body, "output_config", "format"),
@@ -49,8 +50,14 @@ def _limits(body: Json) -> Iterator[Problem]:
     for i, sequence in enumerate(body.get("stop_sequences") or []):
         if not sequence.strip():
             yield problem("stop_sequence", f"stop_sequences.{i}")
-    if schema := (option(body, "output_config", "format") or {}).get("schema"):
-        yield from _closed_objects(schema, "output_config.format.schema")
+    if (wanted_format := option(body, "output_config", "format")) is not None:
+        schema, path = wanted_format.get("schema"), "output_config.format.schema"
+        if not isinstance(schema, dict):
+            yield problem("required", path, name="schema")
+        elif cause := _schema_fault(json.dumps(schema)):
+            yield problem("format_schema", path, cause=cause)
+        else:
+            yield from _closed_objects(schema, path)
 
 
 def _model_limits(body: Json, model: Model, tokens: int) -> Iterator[Problem]:
@@ -70,8 +77,9 @@ def _model_limits(body: Json, model: Model, tokens: int) -> Iterator[Problem]:
         yield problem("thinking_type", "thinking.type", sure=refused, type=thinking, model=model.id)
     elif thinking == "enabled":
         budget = option(body, "thinking", "budget_tokens") or 0
-        if budget < 1024 or (limit and budget >= limit):  # a beta lets the budget be larger
-            yield problem("thinking_budget", "thinking.budget_tokens", sure=budget < 1024)
+        if budget < 1024 or (limit and budget >= limit):
+            sure = budget < 1024 or not body.get("tools")  # with tools, a beta allows more
+            yield problem("thinking_budget", "thinking.budget_tokens", sure=sure)
 
     if forces_tool(body) and not model.forced_tool:
         yield problem("forced", "tool_choice", sure=model.forced_tool is False, model=model.id)
@@ -106,7 +114,7 @@ def _tools(body: Json, betas: Sequence[str]) -> Iterator[Problem]:
         yield problem("required", "tool_choice.tool.name", name="name")
     elif (choice == "tool" and forced not in names) or (choice == "any" and not tools):
         what = f"Tool '{forced}'" if forced else "A tool"
-        elsewhere = not all(map(is_custom, tools)) or "mcp_servers" in body or "thread" in body
+        elsewhere = not all(map(is_custom, tools)) or body.get("mcp_servers") or body.get("thread")
         yield problem("forced_missing", "tool_choice", sure=not elsewhere, what=what)
 
 
@@ -118,7 +126,7 @@ def _schema_fault(schema: str) -> str | None:
     except SchemaError as error:
         return f"At `{'.'.join(map(str, error.path))}`: {error.message[:200]}."
     except RecursionError:
-        return "It is nested too deeply to check."
+        pass  # too deep for us to check, which does not make it wrong
     return None
 
 
@@ -136,10 +144,13 @@ def _closed_objects(schema: Any, path: str) -> Iterator[Problem]:
                 pending += inner.values() if isinstance(inner, dict) else inner
 
 
-def _markers(body: Json, prefix: Prefix) -> Iterator[Problem]:
+def check_markers(body: Json, prefix: Prefix) -> Iterator[Problem]:
     markers = prefix.markers
-    if len(markers) > 4:
-        yield problem("markers", markers[4].path, count=len(markers))
+    slots = [segment.path for segment in markers for _ in range(segment.marks)]
+    slots += ["cache_control"] if ttl_of(body) and prefix.last else []
+    if len(slots) > 4:  # a top-level marker on a block that has its own may need no slot
+        spare = slots[4] == "cache_control" and prefix.last and prefix.last.marks
+        yield problem("markers", slots[4], sure=not spare, count=len(slots))
     if prefix.last and ttl_of(body) not in (None, prefix.last.ttl):
         yield problem("ttl_clash", "cache_control", block=prefix.last.path)
     for earlier, later in zip(markers, markers[1:], strict=False):

@@ -13,12 +13,13 @@ from typing import Any
 
 from .body import Json, blocks_of, forces_tool, option, turns_of
 from .models import DEFAULT, MODELS
-from .tokens import count, count_block
+from .tokens import MEDIA_TOKENS, count, count_block, is_media
 
 LOOKBACK = 20
 LIFETIMES = {"5m": 300, "1h": 3600}
 UNMARKABLE = ("thinking", "redacted_thinking")
-TURN_TOKENS, TAIL_TOKENS, FORCING_TOKENS = 4, 3, 110  # estimates, from recorded usage
+# Estimates, from recorded usage.
+TURN_TOKENS, TAIL_TOKENS, FORCING_TOKENS, FORMAT_TOKENS = 4, 3, 110, 140
 
 
 @dataclass
@@ -31,11 +32,14 @@ class Segment:
     position: int  # for the lookback
     ttl: str | None  # set where the segment carries a marker
     is_block: bool  # False for a setting, such as tool_choice
+    marks: int  # the markers written on the block, or inside it
 
 
 def ttl_of(holder: Json) -> str | None:
     marker = holder.get("cache_control")
-    return marker.get("ttl") or "5m" if marker else None
+    if not isinstance(marker, dict):
+        return None
+    return "1h" if marker.get("ttl") == "1h" else "5m"
 
 
 def essence(block: Json) -> Json:
@@ -63,7 +67,7 @@ class Prefix:
 
         self._add("model", "model", name, model.tool_overhead if tools else 0)
         for i, tool in enumerate(tools):
-            if not _is_web_search(tool):
+            if ttl_of(tool) or not _is_web_search(tool):
                 value = {k: v for k, v in tool.items() if k != "cache_control"}
                 size = count(json.dumps(value, ensure_ascii=False), model)
                 self._add("tools", f"tools.{i}", value, size, tool)
@@ -86,6 +90,9 @@ class Prefix:
                 self._add("messages", path, {"role": turn.role, **essence(block)}, size, block)
 
         self.total = self.segments[-1].tokens + TAIL_TOKENS
+        if wanted_format := option(body, "output_config", "format"):
+            self.total += FORMAT_TOKENS + count(json.dumps(wanted_format), model)
+        self.guessed = MEDIA_TOKENS * sum(map(is_media, blocks))
         markable = (s for s in reversed(self.segments) if s.is_block)
         self.last = next((s for s in markable if s.value.get("type") not in UNMARKABLE), None)
         if self.last and not self.last.ttl:
@@ -102,12 +109,14 @@ class Prefix:
             if block and last.is_block and block.get("type") in ("tool_use", "tool_result"):
                 in_run = last.value.get("type") == block["type"]
         key = hashlib.sha256(f"{key}{tier}{json.dumps(value)}".encode()).hexdigest()
-        ttl = None
+        is_block, ttls = block is not None, []
         if block is not None:
             position += not in_run
-            ttl = next(filter(None, map(ttl_of, (block, *_inner_blocks(block)))), None)
+            inner = _inner_blocks(block) if tier == "messages" else ()
+            ttls = list(filter(None, map(ttl_of, (block, *inner))))
+        ttl = ttls[0] if ttls else None
         self.segments.append(
-            Segment(tier, path, value, key, before + tokens, position, ttl, block is not None)
+            Segment(tier, path, value, key, before + tokens, position, ttl, is_block, len(ttls))
         )
 
     @property

@@ -20,7 +20,11 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """`message` is the API's wording, `fix` the cause in ours, `path` the place in your body."""
+    """`message` is the API's wording, `fix` the cause in ours, `path` the place in your body.
+
+    The path of a wrong field is spelled as the API spells it, with the kind of block or tool as
+    one more step: `tools.0.custom.name`.
+    """
 
     severity: Literal["error", "warning"]
     path: str
@@ -34,12 +38,16 @@ _UNANSWERED = (
     "Each `tool_use` block must have a corresponding `tool_result` block in the next message."
 )
 _EXTRA = "{path}: Extra inputs are not permitted"
+_WARMING = "`max_tokens=0` only warms the cache. Send it as a plain request."
 _TWICE = "Was this cell run twice?"
 
 # fmt: off
 RULES = {
     # The shape of the body
     "unreadable": Rule("rule", "The request body is not valid JSON.", "{cause}"),
+    "iterator": Rule(
+        "unsure", "{path}: not checked",
+        "The SDK takes an iterator, but it can be read only once. Make it a list to have the request checked."),
     "surrogate": Rule(
         "reported", "The request body is not valid JSON: no low surrogate in string",
         "This string holds half of a character, often an emoji cut in two. The Python SDK raises "
@@ -52,10 +60,10 @@ RULES = {
                  "`model_dump()` adds null fields. Store `to_dict()`, or the blocks themselves."),
     "type": Rule("reported", "{path}: Input should be {wanted}", "It is {found}. {advice}"),
     "role": Rule(
-        "reported", 'messages: Unexpected role "{role}". Allowed roles are "user" or "assistant"',
+        "rule", 'messages: Unexpected role "{role}". Allowed roles are "user" or "assistant"',
         "A tool's result goes in a `user` message, as a `tool_result` block."),
     "block_type": Rule(
-        "recorded", "{path}: Input tag '{tag}' found using 'type' does not match any of the expected tags",
+        "rule", "{path}: Input tag '{tag}' found using 'type' does not match any of the expected tags",
         "This API has no `{tag}` block."),
     "new_block_type": Rule(
         "unsure", "{path}: Input tag '{tag}' found using 'type' does not match any of the expected tags",
@@ -71,9 +79,8 @@ RULES = {
     "too_long": Rule(
         "recorded", "prompt is too long: {tokens} tokens > {most} maximum",
         "Shorten the input, dropping whole exchanges. This count is an estimate."),
-    "warming": Rule(
-        "reported", "{what} when max_tokens is 0",
-        "`max_tokens=0` only warms the cache. Send it as a plain request."),
+    "warming_stream": Rule("reported", "stream cannot be true when max_tokens is 0", _WARMING),
+    "warming": Rule("rule", "{what} when max_tokens is 0", _WARMING),
     "stop_sequence": Rule(
         "reported", "stop_sequences: each stop sequence must contain non-whitespace",
         "A bare newline cannot be a stop sequence. Have the model write a marker, and stop at that."),
@@ -95,6 +102,7 @@ RULES = {
     "schema": Rule(
         "reported", "tools.{index}.custom.input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12",
         "{cause}"),
+    "format_schema": Rule("rule", "output_config.format.schema: JSON schema is invalid", "{cause}"),
     "schema_union": Rule(
         "reported", "tools.{index}.custom.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level",
         "Move the union into a property."),
@@ -177,7 +185,7 @@ RULES = {
     "status": Rule("rule", "{at}.tool_result.status: {what}", "Leave `status` out, unless the wait tool is in use."),
     # Thinking. Only a server can verify a signature, so the last two are the simulator's alone.
     "signature": Rule(
-        "reported", "{at}: Invalid `signature` in `thinking` block",
+        "rule", "{at}: Invalid `signature` in `thinking` block",
         "The signature was lost or changed. Keep `signature_delta`, and send the block back as it came."),
     "thinking_edited": Rule(
         "docs", "{at}: `thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified.",

@@ -1,11 +1,13 @@
 """Whether a body has the right fields of the right types. The other rules rely on this."""
 
 import difflib
+import io
 import math
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from .body import is_directive
 from .rules import Problem, problem
 
 # A field is given as its type, or as a set of the strings it may be. "!" marks it as required.
@@ -41,9 +43,13 @@ OPTIONS: dict[str, Fields] = {
     "output_config": {"effort": {"low", "medium", "high", "xhigh", "max"}, "format": dict},
     "diagnostics": {"previous_message_id": str},
 }
-BETA_FIELDS = {"output_format", "context_management", "mcp_servers", "thread"}
+BETA_FIELDS = {
+    "billing_policy", "compaction", "context_management", "fallback_credit_token", "fallbacks",
+    "mcp_servers", "output_format", "resumption", "server_timeout_minutes", "thread",
+}  # fmt: skip
 OTHER_BLOCKS = re.compile(
-    r"image|document|search_result|container_upload|.*_tool_(use|result)|tool_.*"
+    r"image|document|search_result|container_upload|browser_state|.*_tool_(use|result)"
+    r"|tool_(reference|addition|removal)"
 )
 FOREIGN_BLOCKS = {"image_url", "input_text", "output_text", "function_call", "tool_call"}
 _WANTED = {
@@ -62,14 +68,14 @@ _ADVICE = {
 
 
 def check_shape(body: Any, *, counting: bool = False) -> Iterator[Problem]:
-    """`counting` is for a count_tokens body, which needs no max_tokens."""
+    """`counting` is for a count_tokens body, which takes no max_tokens."""
     if not isinstance(body, dict):
         yield problem("unreadable", "", cause=f"A body is a dict, and this is {_found(body)}.")
         return
     if unsendable := list(_unsendable(body, "")):
         yield from unsendable
         return
-    fields = {k.rstrip("!") if counting and k == "max_tokens!" else k: v for k, v in BODY.items()}
+    fields = {k: v for k, v in BODY.items() if not (counting and k == "max_tokens!")}
     yield from _fields(body, fields, "")
     for name, inner in OPTIONS.items():
         if name != "cache_control" and isinstance(body.get(name), dict):
@@ -77,11 +83,20 @@ def check_shape(body: Any, *, counting: bool = False) -> Iterator[Problem]:
     for path, sequence in _items(body, "stop_sequences"):
         yield from _typed(sequence, str, path)
     for path, block in _items(body, "system"):
-        yield from _block(block, path)
+        if isinstance(block, dict) and block.get("type", "text") != "text":
+            yield from _typed(block["type"], {"text"}, f"{path}.type")
+        else:
+            yield from _block(block, path)
     for path, tool in _items(body, "tools"):
         yield from _typed(tool, dict, path) or _tool(tool, path)
     for path, message in _items(body, "messages"):
         yield from _typed(message, dict, path) or _message(message, path)
+
+
+def stops_reading(found: Problem) -> bool:
+    """Other rules can look past a stray field or a missing limit, but not past a wrong type."""
+    harmless = found.rule in ("extra", "sampling") or found.message == "max_tokens: Field required"
+    return found.rule == "iterator" or (found.severity == "error" and not harmless)
 
 
 def _items(holder: dict[str, Any], name: str, prefix: str = "") -> list[tuple[str, Any]]:
@@ -108,7 +123,7 @@ def _message(message: dict[str, Any], path: str) -> Iterator[Problem]:
     role = message.get("role")
     if isinstance(role, str) and role not in ("user", "assistant", "system"):
         yield problem("role", f"{path}.role", role=role)
-    fields = {"role!": str, "content!": (list, str)}
+    fields = {"role!": str, "content" if is_directive(message) else "content!": (list, str)}
     yield from _fields(message, fields, f"{path}.", closed=role != "system")
     for at, block in _items(message, "content", f"{path}."):
         yield from _block(block, at)
@@ -147,7 +162,7 @@ def _fields(
             yield problem("null", prefix + name)
     if "cache_control" in fields and isinstance(marker := holder.get("cache_control"), dict):
         yield from _fields(marker, OPTIONS["cache_control"], f"{prefix}cache_control.", False)
-    for name in holder:
+    for name in map(str, holder):
         if name in names or closed is None:
             continue
         if not prefix and name in ("temperature", "top_p", "top_k"):
@@ -186,17 +201,21 @@ def _unsendable(value: Any, path: str) -> Iterator[Problem]:
         if not value.isascii() and re.search("[\ud800-\udfff]", value):
             yield problem("surrogate", path)
     elif isinstance(value, dict):
-        for key in [key for key in value if not isinstance(key, str)]:
-            value[str(key)] = value.pop(key)  # as json.dumps does; the body is our own copy
         for key, item in value.items():
-            yield from _unsendable(key, path)
-            yield from _unsendable(item, f"{path}.{key}".lstrip("."))
+            yield from list(_unsendable(key, path)) or _unsendable(
+                item, f"{path}.{key}".lstrip(".")
+            )
     elif isinstance(value, list):
         for i, item in enumerate(value):
             yield from _unsendable(item, f"{path}.{i}")
     elif isinstance(value, float):
         if not math.isfinite(value):
             yield problem("unreadable", path, cause=f"JSON has no {value}.")
-    elif value is not None and not isinstance(value, int):
+    elif isinstance(value, int):
+        if value.bit_length() > 14_000:
+            yield problem("unreadable", path, cause="This number has too many digits to write.")
+    elif isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+        yield problem("iterator", path)
+    elif value is not None:
         cause = f"JSON has no {type(value).__name__}. Use strings, numbers, lists and dicts."
         yield problem("unreadable", path, cause=cause)

@@ -22,14 +22,18 @@ def count(text: str, model: Model) -> int:
     return len(token_ends(text, model))
 
 
+def is_media(block: Json) -> bool:
+    return block["type"] in ("image", "document") and block["source"].get("type") != "text"
+
+
 def count_block(block: Json, model: Model) -> int:
+    if is_media(block):
+        return MEDIA_TOKENS
     match block:
         case {"type": "text", "text": text} | {"type": "thinking", "thinking": text}:
             return count(text, model)
         case {"type": "document", "source": {"type": "text", "data": str(text)}}:
             return count(text, model)
-        case {"type": "image" | "document"}:
-            return MEDIA_TOKENS
         case {"type": "tool_use"}:
             return CALL_TOKENS + count(f"{block['name']}{block['input']}", model)
         case {"type": "tool_result"}:

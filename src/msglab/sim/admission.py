@@ -16,7 +16,7 @@ def admit(body: Any, betas: Sequence[str], *, counting: bool = False, paused: bo
     for problem in find_problems(body, betas, counting=counting):
         if problem.rule in ("retired", "unknown_model"):
             raise Refusal(404, problem.message)
-        if (problem.rule == "prefill" and paused) or (problem.rule == "too_long" and counting):
+        if problem.rule == "prefill" and paused:
             continue
         if problem.severity == "error" or problem.rule == "too_long":  # here the estimate is exact
             raise Refusal(400, problem.message)
@@ -32,7 +32,7 @@ def require_simulated(body: Json) -> None:
         if not is_custom(tool):
             raise not_simulated(f"the tool {tool['type']}")
     for message in body["messages"]:
-        for block in blocks_of(message["content"]):
+        for block in blocks_of(message.get("content")):
             match block:
                 case {"source": {"type": "file"}} | {"type": "container_upload"}:
                     raise not_simulated("uploaded files")

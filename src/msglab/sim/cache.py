@@ -39,8 +39,9 @@ class Cache:
         if hit := prefix.deepest_hit(lambda key: self._is_live(key, now)):
             self._entries[hit.key].used = now
         for segment in prefix.entries:
-            if self._is_live(segment.key, now):
-                self._entries[segment.key].used = now
+            entry = self._entries.get(segment.key)
+            if entry and now < entry.used + entry.lifetime:  # live, or about to be
+                entry.used, entry.readable = now, min(entry.readable, readable)
             else:
                 self._entries[segment.key] = _Entry(readable, now, LIFETIMES[str(segment.ttl)])
 
@@ -48,9 +49,9 @@ class Cache:
         entry = self._entries.get(key)
         return entry is not None and entry.readable <= now < entry.used + entry.lifetime
 
-    def diagnose(self, prefix: Prefix, message_id: str, previous_id: str | None) -> Json | None:
+    def diagnose(self, prefix: Prefix, read: int, id: str, previous_id: str | None) -> Json | None:
         """The reply's `diagnostics`. Only requests that ask for them are remembered."""
-        self._prefixes[message_id] = prefix
+        self._prefixes[id] = prefix
         if previous_id is None:
             return None
         if previous_id not in self._prefixes:
@@ -62,6 +63,5 @@ class Cache:
         reason = changed_tier(old, new)
         if reason == "messages_changed" and not old.is_block:
             return {"cache_miss_reason": {"type": "unavailable"}}
-        same = previous.segments[: previous.segments.index(old)]
-        missed = previous.total - (same[-1].tokens if same else 0)
+        missed = max([0, *(entry.tokens - read for entry in previous.entries)])
         return {"cache_miss_reason": {"type": reason, "cache_missed_input_tokens": missed}}

@@ -222,7 +222,8 @@ class Simulator:
         """The message as message_start gives it, its generation, and when the first token comes."""
         model, prefix, id = MODELS[body["model"]], Prefix(body), self._new_id("msg")
         usage = self._cache.bill(prefix, now)
-        to_read = prefix.total - 0.9 * usage["cache_read_input_tokens"]
+        read = usage["cache_read_input_tokens"]
+        to_read = prefix.total - 0.9 * read
         start = now if batch else now + FIRST_TOKEN_SECONDS + to_read / READING_SPEED
         self._cache.store(prefix, now, readable=start)
         generation = generate(reply, body, model, prefix.total, self._new_id)
@@ -234,5 +235,5 @@ class Simulator:
         head |= {"content": [], **dict.fromkeys(generation.stop), "usage": usage}
         if body.get("diagnostics") is not None:
             previous = option(body, "diagnostics", "previous_message_id")
-            head["diagnostics"] = self._cache.diagnose(prefix, id, previous)
+            head["diagnostics"] = self._cache.diagnose(prefix, read, id, previous)
         return head, generation, start

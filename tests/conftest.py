@@ -16,6 +16,15 @@ def pytest_addoption(parser):
     parser.addoption("--live", action="store_true", help="run tests/contract on the real API")
 
 
+def pytest_ignore_collect(collection_path, config):
+    """Under --live, only tests/contract is collected."""
+    contract = Path(__file__).parent / "contract"
+    on_the_way = collection_path.is_relative_to(contract) or contract.is_relative_to(
+        collection_path
+    )
+    return True if config.getoption("--live") and not on_the_way else None
+
+
 @pytest.fixture(autouse=True)
 def offline(request, monkeypatch, tmp_path):
     """No test sees the developer's settings, key or .env, except a contract test under --live."""

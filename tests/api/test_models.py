@@ -1,0 +1,125 @@
+from typing import get_args
+
+import pytest
+from anthropic.types import Model, Usage
+
+from msglab import cost
+from msglab.api.models import MODELS, is_retired
+
+# Input, output, 5-minute write, 1-hour write, read; and the minimum cached prefix.
+PUBLISHED = {
+    "haiku-5-5": (0.10, 0.50, 0.125, 0.20, 0.01, 512),
+    "sonnet-5-6 sonnet-5-5": (2, 10, 2.50, 4, 0.10, 512),
+    "opus-5-6 opus-5-5": (4, 20, 5, 8, 0.20, 512),
+    "fable-5-2 mythos-5-2": (8, 40, 10, 16, 0.20, 512),
+    "fable-5-1 mythos-5-1": (10, 50, 12.50, 20, 0.25, 512),
+    "fable-5 mythos-5": (10, 50, 12.50, 20, 1, 512),
+    "opus-5": (5, 25, 6.25, 10, 0.50, 512),
+    "sonnet-5": (2, 10, 2.50, 4, 0.20, 1024),
+    "opus-4-8": (5, 25, 6.25, 10, 0.50, 1024),
+    "opus-4-7": (5, 25, 6.25, 10, 0.50, 2048),
+    "opus-4-6 opus-4-5": (5, 25, 6.25, 10, 0.50, 4096),
+    "sonnet-4-6": (3, 15, 3.75, 6, 0.30, 1024),
+    "haiku-4-5": (1, 5, 1.25, 2, 0.10, 4096),
+}
+USAGE = {
+    "input_tokens": 100,
+    "output_tokens": 200,
+    "cache_read_input_tokens": 10_000,
+    "cache_creation_input_tokens": 3000,
+    "cache_creation": {"ephemeral_5m_input_tokens": 1000, "ephemeral_1h_input_tokens": 2000},
+}
+
+
+def where(test):
+    return {model.id.removeprefix("claude-") for model in MODELS.values() if test(model)}
+
+
+def names(text):
+    return set(text.split())
+
+
+def test_prices_and_minimums():
+    kinds = "input", "output", "write_5m", "write_1h", "read"
+    table = {
+        model.id: (*(model.prices[kind] for kind in kinds), model.min_cache_tokens)
+        for model in MODELS.values()
+    }
+    assert table == {f"claude-{id}": row for ids, row in PUBLISHED.items() for id in ids.split()}
+
+
+def test_limits_and_features():
+    oldest = names("haiku-4-5 opus-4-5")
+    before_4_7 = oldest | names("opus-4-6 sonnet-4-6")
+    fourth = before_4_7 | names("opus-4-7 opus-4-8")
+    newest = names("sonnet-5-6 opus-5-6 fable-5-2 mythos-5-2 sonnet-5-5 opus-5-5")
+    newest |= names("fable-5-1 mythos-5-1")
+    assert where(lambda m: (m.max_output, m.context) == (64_000, 200_000)) == oldest
+    assert where(lambda m: (m.max_output, m.context) != (128_000, 1_000_000)) == oldest
+    assert where(lambda m: m.prefill) == oldest
+    assert where(lambda m: not m.thinks_by_default) == fourth
+    assert where(lambda m: "enabled" not in m.thinking_refused) == before_4_7
+    assert where(lambda m: "disabled" in m.thinking_refused) == newest | names("fable-5 mythos-5")
+    assert where(lambda m: m.binds_thinking) == newest | {"haiku-5-5"}
+    assert where(lambda m: m.forced_tool is False) == newest - {"opus-5-6"}
+    assert where(lambda m: m.forced_tool is None) == {"opus-5-6"}
+    assert where(lambda m: m.system_role is False) == fourth - {"opus-4-8"}
+    assert where(lambda m: m.system_role is None) == names("sonnet-5-6 opus-5-6 sonnet-5")
+
+
+def test_the_table_has_the_ids_of_the_sdk_and_none_is_retired():
+    assert set(MODELS) == set(get_args(get_args(Model)[0]))
+    assert not any(map(is_retired, MODELS))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["sonnet-4-5-20250929", "sonnet-4-0", "opus-4-1", "opus-4-20250514", "3-7-sonnet-latest"],
+)
+def test_retired(name):
+    assert is_retired(f"claude-{name}")
+
+
+@pytest.mark.parametrize(
+    ("usage", "model", "micro_dollars"),
+    [
+        ({"input_tokens": 2000, "output_tokens": 1000}, "haiku-5-5", 700),
+        ({"input_tokens": 2000, "output_tokens": 1000}, "opus-5", 35_000),
+        (USAGE, "sonnet-5-6", 200 + 2000 + 1000 + 2500 + 8000),
+        (USAGE, "sonnet-5", 200 + 2000 + 2000 + 2500 + 8000),
+        (USAGE, "haiku-4-5-20251001", 100 + 1000 + 1000 + 1250 + 4000),
+        (USAGE | {"cache_creation": None}, "sonnet-5-6", 200 + 2000 + 1000 + 7500),
+        (USAGE | {"cache_creation_input_tokens": None}, "sonnet-5-6", 13_700),
+        (USAGE | {"service_tier": "batch"}, "sonnet-5-6", 6850),
+        ({"input_tokens": 100_000, "output_tokens": 10}, "haiku-5-5", 10_005),
+        (
+            {"input_tokens": 1, "cache_read_input_tokens": 100_000, "output_tokens": 10},
+            "haiku-5-5",
+            5 * (0.1 + 1000 + 5),
+        ),
+    ],
+)
+def test_cost(usage, model, micro_dollars):
+    for form in (usage, Usage(**usage)):
+        assert cost(form, f"claude-{model}") == pytest.approx(micro_dollars / 1e6)
+
+
+def test_a_batch_is_halved_once():
+    for usage in (USAGE, USAGE | {"service_tier": "batch"}):
+        assert cost(usage, "claude-sonnet-5-6", batch=True) == pytest.approx(0.00685)
+
+
+@pytest.mark.parametrize(
+    ("usage", "model", "message"),
+    [
+        (USAGE, "claude-haiku-9", "No price is known for 'claude-haiku-9'"),
+        (USAGE, "claude-sonnet-4-5", "No price is known"),
+        (USAGE | {"speed": "fast"}, "claude-opus-5", "fast mode"),
+        ({"usage": USAGE}, "claude-opus-5", "takes the usage of a reply"),
+        ({"input_tokens": None, "output_tokens": 1}, "claude-opus-5", "takes the usage"),
+        ("claude-opus-5", USAGE, "No price is known"),
+    ],
+)
+def test_cost_does_not_guess(usage, model, message):
+    with pytest.raises(ValueError, match=message):
+        cost(usage, model)

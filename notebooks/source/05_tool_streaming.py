@@ -242,8 +242,9 @@ views.field_chart(both)
 
 # %% [markdown]
 # With the review. Buffering knows only the **top level**, and `word_count` is inside `meta`, so it
-# waits for all of `meta`. The two long strings gain next to nothing as *values*: a string is whole
-# only when its last character is written, in either mode.
+# waits for all of `meta`. The two long strings gain nothing as *values*: a string is whole only
+# when its last character is written, and the fine-grained fragment that holds it may even run on
+# for a few words more.
 #
 # So you have a second lever, and it works with buffering on: **the shape of the schema**. Put a
 # short field that you need early at the top level, and ahead of the long ones. Models tend to

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import tomllib
 from pathlib import Path
 
@@ -12,6 +13,11 @@ from msglab.course import editions
 from msglab.course.kernel import execute
 
 pytestmark = pytest.mark.parametrize("lesson", editions.lessons())
+WATCH_SOCKETS = """
+import sys
+_sockets = []
+sys.addaudithook(lambda e, a: e in ("socket.connect", "socket.getaddrinfo") and _sockets.append(a))
+"""
 
 
 def graded(notebook, role):
@@ -84,7 +90,14 @@ def test_solved_passes_twice_over_and_each_wrong_answer_gets_its_own_hint(lesson
             attempts.append((cell, answer["hint"]))
             notebook.cells += [cell, nbformat.v4.new_code_cell(solution)]
 
-    assert execute(notebook, os.environ) is None
+    # A key and a proxy that happen to be set must not make anything open a connection.
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(WATCH_SOCKETS))
+    notebook.cells.append(nbformat.v4.new_code_cell("assert not _sockets, _sockets"))
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{dead.getsockname()[1]}"
+        hostile = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ANTHROPIC_BASE_URL"), address)
+        assert execute(notebook, os.environ | hostile | {"ANTHROPIC_API_KEY": "sk-unused"}) is None
     for cell in checks:
         assert ": passed," in shown(cell), shown(cell)
     for cell, hint in attempts:

@@ -67,8 +67,8 @@ def read_notebook(path: Path) -> Notebook:
     return notebook
 
 
-def write_notebook(notebook: Notebook, path: Path) -> None:
-    path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
+def as_bytes(notebook: Notebook) -> bytes:
+    return f"{nbformat.writes(notebook)}\n".encode()
 
 
 def without_kernel(notebook: Notebook) -> Notebook:

@@ -44,7 +44,9 @@ def kernel_options(environment: Mapping[str, str]) -> Iterator[dict[str, Any]]:
             "store_widget_state": False,
             "coalesce_streams": True,
             "shutdown_kernel": "immediate",
+            # Generous, so that a busy machine is not taken for a fault of the notebook's.
             "startup_timeout": 180,
+            "iopub_timeout": 60,
         }
 
 

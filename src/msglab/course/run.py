@@ -47,7 +47,7 @@ def build(names: list[str]) -> bool:
     if not _run_all(jobs, {"MSGLAB_BACKEND": "simulator", "MSGLAB_MODEL": ""}):
         return False
     for job in jobs:
-        editions.write_notebook(job.notebook, NOTEBOOKS / f"{job.name}.ipynb")
+        (NOTEBOOKS / f"{job.name}.ipynb").write_bytes(editions.as_bytes(job.notebook))
     return True
 
 

@@ -99,6 +99,28 @@ def arrival_chart(traces: Traces, title: str = "Characters as they arrive") -> t
     return figure, f"{title}. {'; '.join(notes)}."
 
 
+@chart
+def waiting_chart(trace: Trace) -> tuple[Figure, str]:
+    """One streamed reply, against the same characters all delivered at its end."""
+    title, traces = "Streamed, and not", named({"reply": trace})
+    figure, axes = canvas(title, [trace.source], height=3)
+    unit, (times, texts, end) = _time_axis(axes, traces), arrivals(trace)
+    counts = [0, *accumulate(map(len, texts))]
+    lines = axes.step([0, end], [0, counts[-1]], where="post", color=RED, lw=1.8)
+    lines += axes.step(
+        [0, *times, end], [*counts, counts[-1]], where="post", color=BLUE, ls="--", lw=1.8
+    )
+    axes.set_ylabel("characters on screen")
+    axes.locator_params(axis="y", integer=True)
+    axes.grid(axis="y")
+    legend(axes, lines, ["if held until the end", "streamed"])
+    first = min(times, default=end)
+    return (
+        figure,
+        f"{title}. The first text came at {first:.1f} {unit}, and the end at {end:.1f} {unit}.",
+    )
+
+
 def field_times(trace: Trace) -> dict[str, float]:
     """When each field of the tool input was complete, two levels deep. A list has its first item."""
     when: dict[str, float] = {}

@@ -1,0 +1,110 @@
+import warnings
+
+import pytest
+
+import msglab
+from msglab import views
+from msglab.course.cases import ask, call, reply, simulator, tool
+from msglab.views.arrival import field_times
+
+AWKWARD = {
+    "<b>x</b>": "<script>alert(1)</script>",
+    "$x$ $\\bad{": 1,
+    "제목": "чай 🍵" * 30,
+    "_🍵": 2,
+}
+
+
+def both(value, speed=100):
+    sim = simulator(*[reply(call("save", value))] * 2, tokens_per_second=speed)
+    return {
+        name: msglab.record(
+            sim.client(), **ask(tools=[tool("save") | {"eager_input_streaming": eager}])
+        )
+        for name, eager in (("buffered", False), ("fine-grained", True))
+    }
+
+
+def texts(picture):
+    return [text.get_text() for text in picture.figure.findobj(lambda a: hasattr(a, "get_text"))]
+
+
+def test_arrival_chart_draws_the_trace_and_marks_the_stall():
+    traces = both({"text": "x" * 900})
+    picture = views.arrival_chart(traces)
+    line = picture.figure.axes[0].lines[0]
+    assert line.get_ydata()[-1] == len(traces["buffered"].tool_inputs[0].raw) == 912
+    assert line.get_xdata()[-1] == traces["buffered"].duration
+    assert [text for text in texts(picture) if "of nothing" in text] == ["3.0 s of nothing"]
+    assert any(text.startswith("Simulated") for text in texts(picture))
+    assert picture.png == views.arrival_chart(traces).png
+
+
+def test_a_nested_field_waits_for_its_parent_only_when_buffered():
+    traces = both({"meta": {"n": 1, "text": "x" * 900}})
+    held, eager = map(field_times, traces.values())
+    assert held["meta.n"] == held["meta.text"]
+    assert eager["meta.n"] < eager["meta.text"] - 2
+
+
+def test_text_stays_text_in_charts():
+    traces = both(AWKWARD)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # a missing glyph is a warning
+        fields = views.field_chart(traces)
+        named = views.arrival_chart(
+            {"_$a^$": traces["buffered"], "чай": traces["fine-grained"]}, "보리차 🍵"
+        )
+    assert {"<b>x</b>", "$x$ $\\bad{"} <= set(texts(fields))
+    assert {"_$a^$", "чай"} <= set(texts(named))
+    assert "<b>" not in fields.html
+
+
+@pytest.mark.parametrize(
+    "draw", [views.arrival_chart, views.field_chart, views.event_timeline, views.waiting_chart]
+)
+def test_empty_traces_and_captures_can_be_drawn(draw):
+    empty = msglab.record(simulator({"fault": "early_end", "after": 0}).client(), **ask())
+    assert "seconds since the request was sent" in texts(draw(empty))
+    capture = msglab.Trace.from_sse('event: ping\ndata: {"type": "ping"}\n\n')
+    assert {"Recorded", "event number (a capture has no times)"} <= set(texts(draw(capture)))
+    with pytest.raises(TypeError, match="Give a trace"):
+        draw("text")
+
+
+def test_replay_shows_the_text_so_far():
+    panel = views.replay(both({"a": "<script>" + "x" * 900}))
+    _, controls, shown = panel.widget.children
+    slider = controls.children[1]
+    assert shown.value.count(" 0 characters") == 2
+    slider.value = 2000
+    assert shown.value.count(" 0 characters") == 1 and shown.value.count("&lt;script&gt;") == 1
+    slider.value = slider.max
+    assert shown.value.count("917 characters") == 2 and "<script>" not in shown.value
+    assert {"image/png", "application/vnd.jupyter.widget-view+json"} <= panel._repr_mimebundle_()[
+        0
+    ].keys()
+
+
+def test_playground_follows_the_input_the_order_and_the_speed():
+    runs = []
+    panel = views.playground(
+        lambda *args: runs.append(args) or both(*args), {"a": "x" * 99, "b": 1}
+    )
+    editor, controls, message, charts = panel.widget.children
+    button, first, speed = controls.children
+    first.value = "b"
+    assert list(runs[-1][0]) == ["b", "a"] and editor.value.index('"b"') < editor.value.index('"a"')
+    speed.value = 30
+    assert runs[-1] == ({"b": 1, "a": "x" * 99}, 30)
+    for text, cause in [
+        ('{"a":\n <b>}', "Line 2. Invalid JSON"),
+        ("[1]", "object"),
+        ("", "unfinished"),
+    ]:
+        editor.value, before = text, charts.value
+        button.click()
+        assert cause in message.value and charts.value == before
+    editor.value = "{}"
+    button.click()
+    assert message.value == "" and runs[-1] == ({}, 30)

@@ -1,20 +1,18 @@
 """check(): run a learner's answer on the cases of its exercise, and say what happened."""
 
-import contextlib
 import os
-import signal
-import threading
-import time
-from collections.abc import Iterator
+import traceback
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from typing import Any
-from unittest import mock
 
 from ..api.markup import GREEN, GREY, RED, card, escape, prose
 from .cases import EXERCISES, Answer, Case, Runaway
+from .contain import TooSlow, contained
 
-SECONDS = 5  # for one case, which normally takes milliseconds
+SECONDS: float = 5  # for one case, which normally takes milliseconds
+EXPLAINED = 3  # failures on a scorecard: a longer list would bury the table
 _ENDLESS = "Every loop needs a way out: count the turns or the attempts, and stop at a limit."
 
 
@@ -25,11 +23,21 @@ class Result:
     happened: str = ""
     hint: str = ""
 
+    @property
+    def mark(self) -> str:
+        return "✓" if self.passed else "✗"
+
+    @property
+    def details(self) -> dict[str, str]:
+        seen = {"Input": self.case.given, "What happened": self.happened}
+        return seen | {"Expected": _short(self.case.expected), "Hint": self.hint}
+
 
 @dataclass(repr=False)
 class Report:
     exercise: str
     results: list[Result] = field(default_factory=list)  # empty when not attempted
+    waits_for: str = ""  # an earlier exercise, which the answer calls and which is still blank
 
     @property
     def passed(self) -> bool:
@@ -45,64 +53,101 @@ class Report:
         good, total = sum(result.passed for result in self.results), len(self.results)
         return f"{self.exercise}: {'passed' if self.passed else 'not yet'}, {good} of {total} cases"
 
-    def _rows(self) -> Iterator[tuple[str, dict[str, str]]]:
+    def _table(self) -> list[tuple[str, str, str]]:
+        """A scorecard's rows, under their column names. Other exercises have none."""
+        if not any(result.case.revisit for result in self.results):
+            return []
+        return [("Scenario", "Result", "Lesson")] + [
+            (r.case.title, f"{r.mark} {'pass' if r.passed else 'fail'}", r.case.revisit)
+            for r in self.results
+        ]
+
+    def _rows(self) -> list[tuple[str, dict[str, str]]]:
         """A line for each case, with details for each failure that has something new to say."""
-        hints = set()
+        rows, hints = [], set()
         for result in self.results:
-            case, details = result.case, {}
-            line = f"{'✓' if result.passed else '✗'} {case.title}"
-            if not result.passed and result.hint not in hints:
-                hints.add(result.hint)
-                details = {"Input": case.given, "What happened": result.happened}
-                details |= {"Expected": _short(case.expected), "Hint": result.hint}
-            yield line + (f" (lesson {case.revisit})" if case.revisit else ""), details
+            is_new = not result.passed and result.hint not in hints
+            hints.add(result.hint)
+            rows.append((f"{result.mark} {result.case.title}", result.details if is_new else {}))
+        if not self._table():
+            return rows
+        rows = [row for row in rows if row[1]][:EXPLAINED]
+        if more := sum(not result.passed for result in self.results) - len(rows):
+            rows.append((f"… and {more} more. Mend the above, then check again.", {}))
+        return rows
 
     def __repr__(self) -> str:
         lines = [self._heading]
+        if table := self._table():
+            width = max(len(title) for title, _, _ in table)
+            lines += [f"  {title:{width}}  {result}  {lesson}" for title, result, lesson in table]
+            lines += [] if self.passed else [""]
         for line, details in self._rows():
             lines += [f"  {line}", *(f"      {name}: {text}" for name, text in details.items())]
         return "\n".join(lines)
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, Any]]:
-        lines = []
+        table = self._table()
+        lines = [_html_table(table)] if table else []
         for line, details in self._rows():
-            lines.append(prose(line))
+            lines.append(f"<b>{prose(line)}</b>" if table and details else prose(line))
             for name, text in details.items():
-                shown = prose(text) if name in ("Input", "Hint") else f"<code>{escape(text)}</code>"
+                in_words = table or name in ("Input", "Hint")
+                shown = prose(text) if in_words else f"<code>{escape(text)}</code>"
                 lines.append(f'<div style="margin-left:24px"><i>{name}:</i> {shown}</div>')
-        blank = ["Replace <code>raise NotImplementedError()</code> above, then run both cells."]
+        blank = "Replace `raise NotImplementedError()` above, then run both cells."
+        if self.waits_for:
+            blank = f"It calls `{self.waits_for}`, which is still blank. Write that one first."
         colour = GREEN if self.passed else RED if self.results else GREY
-        html = card(colour, escape(self._heading), *(lines or blank))
+        html = card(colour, escape(self._heading), *(lines or [prose(blank)]))
         # The metadata is how `msglab grade` and `msglab run` know that the check really ran.
         verdict = {"msglab": {"exercise": self.exercise, "passed": self.passed}}
         return {"text/plain": repr(self), "text/html": html}, verdict
 
 
+def _html_table(table: list[tuple[str, str, str]]) -> str:
+    rows = []
+    for i, row in enumerate(table):
+        tag, tint = "td" if i else "th", f"{RED}30" if row[1].startswith("✗") else "none"
+        cells = (f'<{tag} style="text-align:left;padding:1px 12px">{prose(c)}</{tag}>' for c in row)
+        rows.append(f'<tr style="background:{tint}">{"".join(cells)}</tr>')
+    style = "border-collapse:collapse;table-layout:auto;margin:6px 0;font:inherit;color:inherit"
+    return f'<table style="{style}">{"".join(rows)}</table>'
+
+
 def check(answer: Answer, exercise: str | None = None) -> Report:
-    """Mark a function against the exercise of its name, or against the one named."""
+    """Mark a function against the exercise of its name, or against the one named.
+
+    Naming one is for trying things out, so only the first form fails a cell under nbgrader.
+    """
     import_module(".exercises", __package__)
     name = exercise or getattr(answer, "__name__", None)
     if not callable(answer):
         raise TypeError("check() takes the function itself: check(name), and not check(name()).")
     if name not in EXERCISES:
         raise ValueError(f"No exercise is called {name!r}. They are: {', '.join(EXERCISES)}.")
-
-    report, blank = Report(name), 0
-    for case in EXERCISES[name]():
-        try:
-            with _contained():
-                outcome = case.run(answer)
-        except (Exception, Runaway, SystemExit) as error:
-            outcome = error
-        blank += isinstance(outcome, NotImplementedError)
-        report.results.append(_judge(case, outcome))
-        if isinstance(outcome, _TooSlow):
-            break  # the other cases would only wait as long
-    if blank and blank == len(report.results):
-        report.results = []
-    if os.environ.get("NBGRADER_EXECUTION") and not report.passed:
+    report = _mark(answer, name)
+    if os.environ.get("NBGRADER_EXECUTION") and not exercise and not report.passed:
         raise AssertionError(repr(report))  # nbgrader gives no marks to a cell that raises
     return report
+
+
+def _mark(answer: Answer, name: str) -> Report:
+    results, blank, cases = [], 0, iter(EXERCISES[name]())
+    for case in cases:
+        try:
+            outcome = contained(partial(case.run, answer), SECONDS)
+        except (Exception, Runaway, SystemExit) as error:
+            outcome = error
+        if isinstance(outcome, NotImplementedError) and outcome.__traceback__:
+            blank += 1
+            stub = traceback.extract_tb(outcome.__traceback__)[-1].name
+            if stub in EXERCISES and stub != name:
+                return Report(name, waits_for=stub)
+        results.append(_judge(case, outcome))
+        if isinstance(outcome, TooSlow):  # the other cases would only wait as long
+            results += [Result(other, False, "not run", _ENDLESS) for other in cases]
+    return Report(name, results if blank < len(results) else [])
 
 
 def _judge(case: Case, outcome: object) -> Result:
@@ -128,38 +173,8 @@ def _shows(sign: Any, outcome: object) -> bool:
 
 
 def _short(value: object) -> str:
-    text = repr(value)
+    try:
+        text = repr(value)
+    except Exception as error:
+        text = f"a {type(value).__name__} whose repr raises {type(error).__name__}"
     return text if len(text) <= 400 else f"{text[:400]}…"
-
-
-class _TooSlow(Runaway):
-    pass
-
-
-@contextlib.contextmanager
-def _contained() -> Iterator[None]:
-    """While an answer runs: no output, no real sleeping, and a time limit where there are signals."""
-    sleep, caller, running = time.sleep, threading.current_thread(), True
-
-    def skip_sleep(seconds: float) -> None:
-        if threading.current_thread() is not caller:
-            sleep(seconds)
-
-    def stop(*_: object) -> None:
-        if running:
-            raise _TooSlow(f"it was still running after {SECONDS} seconds")
-
-    with contextlib.ExitStack() as stack:
-        nowhere = stack.enter_context(open(os.devnull, "w", encoding="utf-8", errors="replace"))
-        stack.enter_context(contextlib.redirect_stdout(nowhere))
-        stack.enter_context(contextlib.redirect_stderr(nowhere))
-        stack.enter_context(mock.patch("time.sleep", skip_sleep))
-        if hasattr(signal, "setitimer") and caller is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, stop))
-            # It repeats, for an answer with a bare `except:`.
-            previous = signal.setitimer(signal.ITIMER_REAL, SECONDS, 0.05)
-            stack.callback(signal.setitimer, signal.ITIMER_REAL, *previous)
-        try:
-            yield
-        finally:
-            running = False

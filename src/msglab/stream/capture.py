@@ -19,7 +19,7 @@ def read_capture(text: str) -> list[Event]:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     lines = _LINE.findall(text)
     if not any(line.startswith("data:") for line in lines):
-        if body := re.search(r"^\s*(\{.*)", text, re.MULTILINE | re.DOTALL):
+        if body := re.search(r"^[ \t]*(\{.*)", text, re.MULTILINE | re.DOTALL):
             found = " ".join(body[1][:300].split())
             raise ValueError(
                 "This is a JSON body and not a stream: a refusal, or the reply to a request "

@@ -15,6 +15,7 @@ TEXT_KEYS = {
     "thinking_delta": "thinking",
     "signature_delta": "signature",
 }
+MAX_NESTING = 200  # twice what a tool input may have, and well within Python's stack
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -50,14 +51,31 @@ class Event(NamedTuple):
 def read_frames(response: httpx2.Response) -> Iterator[tuple[str, Any]]:
     """The name and data of every frame, with the pings and errors that a Stream would hide."""
     for frame in anthropic.Stream.raw_events(response):
-        text = frame.data
-        try:
-            data, end = _decode(text)  # json.loads, less the cost of its checks for whitespace
-            if type(data) is not dict or (end < len(text) and text[end:].strip()):
-                data = text
-        except (ValueError, RecursionError):
-            data = text
-        yield frame.event or (str(data.get("type")) if type(data) is dict else "unknown"), data
+        if (data := parse_object(frame.data)) is None:
+            yield frame.event or "unknown", frame.data
+        else:
+            yield frame.event or str(data.get("type", "unknown")), data
+
+
+def parse_object(text: str, depth: int = MAX_NESTING) -> Json | None:
+    """The JSON object that `text` holds, or None if it holds none or nests too deeply."""
+    text = text.strip()
+    try:
+        data, end = _decode(text)  # json.loads, less the cost of its checks for whitespace
+    except (ValueError, RecursionError):
+        return None
+    if type(data) is not dict or end < len(text) or (end > 2 * depth and _deeper(data, depth)):
+        return None
+    return data
+
+
+def _deeper(data: Json, depth: int) -> bool:
+    level: list[Any] = [data]
+    for _ in range(depth):
+        inside = (v for item in level for v in (item.values() if type(item) is dict else item))
+        if not (level := [v for v in inside if isinstance(v, dict | list)]):
+            return False
+    return True
 
 
 @dataclass
@@ -68,7 +86,7 @@ class Assembly:
     blocks: dict[int, Json] = field(default_factory=dict)
     pieces: dict[int, dict[str, list[str]]] = field(default_factory=dict)
     error: Json | None = None
-    damaged: bool = False  # a frame that carried content could not be read
+    damage: Json | None = None  # the first event that carried content and could not be read
 
     def add(self, event: Event) -> None:
         _, name, data = event
@@ -76,21 +94,22 @@ class Assembly:
             try:  # by far the most frequent event, so this path is kept short
                 delta = data["delta"]
                 if key := TEXT_KEYS.get(delta["type"]):
-                    self.pieces[data["index"]].setdefault(key, []).append(delta[key] + "")
+                    piece = delta[key] + ""  # a TypeError unless it is text
+                    self.pieces[data["index"]].setdefault(key, []).append(piece)
                 elif delta["type"] == "citations_delta":
                     block = self.blocks[data["index"]]
                     block["citations"] = [*(block.get("citations") or []), delta["citation"]]
             except (LookupError, TypeError):
-                self.damaged = True
+                self._lose(event)
             return
         match name, data:
             case "message_start", {"message": dict(message)}:
                 self.message = dict(message)
                 content = message.get("content")
                 for i, block in enumerate(content if isinstance(content, list) else []):
-                    self._open(i, block)
+                    self._open(i, block, event)
             case "content_block_start", {"content_block": block} if event.block is not None:
-                self._open(event.block, block)
+                self._open(event.block, block, event)
             case "message_delta", {"delta": dict(delta)} if self.message is not None:
                 self.message |= delta
                 before, after = self.message.get("usage"), data.get("usage")
@@ -101,14 +120,23 @@ class Assembly:
                 self.error = error
             case "error", _:
                 self.error = {"type": "unknown", "message": str(data)}
-            case "message_start" | "content_block_start", _:
-                self.damaged = True
+            case "message_start" | "content_block_start" | "message_delta", _:
+                self._lose(event)
+            case "unknown", str() if data.startswith("{"):  # broken, and with no `event:` line
+                self._lose(event)
 
-    def _open(self, index: int, block: Any) -> None:
+    def _open(self, index: int, block: Any, event: Event) -> None:
         if isinstance(block, dict) and isinstance(block.get("type"), str):
             self.blocks[index], self.pieces[index] = dict(block), {}
         else:
-            self.damaged = True
+            self._lose(event)
+
+    def _lose(self, event: Event) -> None:
+        self.damage = self.damage or {
+            "type": "unreadable_event",
+            "message": f"An event ({event.name}) is cut short, malformed, out of order or nested "
+            f"more than {MAX_NESTING} levels deep: {str(event.data)[:120]!r}",
+        }
 
     @property
     def stop_reason(self) -> str | None:
@@ -124,6 +152,8 @@ class Assembly:
         """A block with its text, thinking and signature filled in. Its input needs a verdict."""
         block = dict(self.blocks[index])
         for key, pieces in self.pieces[index].items():
-            if key != "partial_json":
+            if key == "signature":  # replaced, as the SDK does, and not added to
+                block[key] = pieces[-1]
+            elif key != "partial_json":
                 block[key] = str(block.get(key) or "") + "".join(pieces)
         return block

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import anthropic
+import httpx2
 
 from .clock import WALL, clock
 from .events import Event, read_frames
@@ -28,7 +29,7 @@ def record(
     timer = clock(client)
     now, events = timer.now, list[Event]()
     trace = Trace(events, "live" if timer is WALL else "simulated")
-    secret = client.api_key or client.auth_token
+    key = client.api_key or client.auth_token or ""
     request["stream"] = True
     stream, start = None, now()
     try:
@@ -40,16 +41,17 @@ def record(
                 name, data = next(frames)
             except StopIteration:
                 break
-            except (anthropic.APIConnectionError, UnicodeDecodeError) as error:
+            except (anthropic.APIConnectionError, httpx2.DecodingError, UnicodeError) as error:
                 kind = "timeout" if isinstance(error, anthropic.APITimeoutError) else "connection"
                 trace.failure = {"type": f"{kind}_error", "message": str(error)}
                 break
-            if name == "error" and secret:  # a gateway may quote the key that it refuses
-                data = (
-                    json.loads(json.dumps(data).replace(secret, "[key]"))
-                    if len(secret) > 12
-                    else data
-                )
+            # A gateway may quote the key that it refuses. A short one is a dummy, such as "x".
+            if (
+                name != "content_block_delta"
+                and len(key) > 12
+                and key in (text := json.dumps(data))
+            ):
+                data = json.loads(text.replace(key, "[key]"))
             events.append(event := Event(round(now() - start, 6), name, data))
             if on_event:
                 on_event(event)

@@ -188,7 +188,7 @@ class Scanner:
         if escape[1:2] in _ESCAPES:
             self._parts.append(_ESCAPES[escape[1]])
             return at + 2
-        lead = escape[1:4].lower()
+        lead = escape[1:2] + escape[2:4].lower()
         if lead in ("udc", "udd", "ude", "udf"):
             return self._fail(at + 3, "half a surrogate pair in a string")
         form = _PAIR if lead in ("ud8", "ud9", "uda", "udb") else _UNIT

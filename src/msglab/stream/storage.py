@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .capture import MAX_CHARACTERS
-from .events import Event, Json
+from .events import MAX_NESTING, Event, Json, parse_object
 
 FORMAT, VERSION = "msglab-trace", 1
 
@@ -39,7 +39,10 @@ def read_trace(path: Path) -> tuple[Json, list[Event]]:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    rows = ((number, _parse(line)) for number, line in enumerate(lines, 1) if line.strip())
+    numbered = enumerate(lines, 1)  # a row is one level deeper than the event that it holds
+    rows = (
+        (number, parse_object(line, MAX_NESTING + 1)) for number, line in numbered if line.strip()
+    )
 
     header: Any = next(rows, (0, None))[1]
     match header:
@@ -70,17 +73,13 @@ def read_trace(path: Path) -> tuple[Json, list[Event]]:
             case {"t": int() | float() | None as t, "event": str(name), "data": data}:
                 events.append(Event(t, name, data))
             case _:
-                raise ValueError(f"{path}, line {number}: the event is cut short or damaged.")
+                raise ValueError(
+                    f"{path}, line {number}: the event is cut short, damaged or nested more than "
+                    f"{MAX_NESTING} levels deep."
+                )
     if len(events) != header["events"]:
         raise ValueError(
             f"{path} holds {len(events)} events where its header counts {header['events']}: "
             "the file was cut short or edited."
         )
     return header, events
-
-
-def _parse(line: str) -> Any:
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        return None

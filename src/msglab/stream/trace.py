@@ -44,12 +44,12 @@ class Trace:
             return "interrupted"
         if self._assembly.error is not None:
             return "error"
-        return "finished" if self.stop_reason and not self._assembly.damaged else "dropped"
+        return "finished" if self.stop_reason and not self._assembly.damage else "dropped"
 
     @property
     def error(self) -> Json | None:
-        """The `type` and `message` of an error event, or of a broken connection."""
-        return self._assembly.error or self.failure
+        """The `type` and `message` of an error event, a broken connection or an unreadable event."""
+        return self._assembly.error or self.failure or self._assembly.damage
 
     @property
     def stop_reason(self) -> str | None:

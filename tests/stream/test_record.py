@@ -1,0 +1,156 @@
+import json
+
+import anthropic
+import httpx2
+import pytest
+from stream.frames import FRAMES, HEAD, TEXT, delta, ending, frame, start
+
+import msglab
+
+KEY = "not-a-real-key-0123456789"
+OVERLOADED = {"type": "overloaded_error", "message": "Overloaded"}
+REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 99}
+
+
+def test_a_whole_stream_even_byte_by_byte(replay):
+    seen = []
+    trace = replay(*(bytes([byte]) for byte in "".join(FRAMES).encode()), on_event=seen.append)
+    assert (trace.outcome, trace.source, trace.error) == ("finished", "live", None)
+    assert trace.text == TEXT and seen == trace.events
+    assert trace.message.content[1].input == {"title": "Tea"}
+    assert trace.message.usage.to_dict() == {"input_tokens": 12, "output_tokens": 30}
+    assert trace.tool_inputs[0].fields[0] == (("title",), "Tea", 2)
+    table = trace.to_frame()
+    assert list(table) == ["t", "type", "index", "text"] and table.t.is_monotonic_increasing
+    assert list(table.type[2:4]) == ["ping", "text_delta"]
+    assert "".join(table.text[table["index"] == 1]) == '{"title": "Tea"}'
+
+
+@pytest.mark.parametrize(
+    ("end", "outcome", "error"),
+    [
+        ("", "dropped", None),
+        ('event: content_block_delta\ndata: {"ty', "dropped", None),
+        (httpx2.ReadError("reset"), "dropped", "connection_error"),
+        (httpx2.RemoteProtocolError("incomplete"), "dropped", "connection_error"),
+        (httpx2.ReadTimeout("silent"), "dropped", "timeout_error"),
+        (b"data: \xff\n\n", "dropped", "connection_error"),
+        (frame("error", error=OVERLOADED), "error", "overloaded_error"),
+        ("event: error\ndata: Bad Gateway\n\n", "error", "unknown"),
+        (KeyboardInterrupt(), "interrupted", None),
+    ],
+)
+def test_all_that_arrived_is_kept(replay, end, outcome, error):
+    for count in range(len(FRAMES) - 1):
+        trace = replay(*FRAMES[:count], end)
+        assert (trace.outcome, (trace.error or {}).get("type")) == (outcome, error)
+        assert len(trace.events) == count + (outcome == "error")
+        assert trace.text == (TEXT if count > 3 else "")
+        assert (trace.message is None) == (count == 0)
+        assert not any(call.runnable for call in trace.tool_inputs)
+        assert replay.response.is_closed
+        if count == 8:
+            assert trace.tool_inputs[0].open_string == "Te" and trace.content[1]["input"] == {}
+
+
+def test_a_body_that_cannot_be_decompressed_is_a_drop(replay):
+    trace = replay("not gzip", headers={"content-encoding": "gzip"})
+    assert (trace.outcome, trace.error["type"]) == ("dropped", "connection_error")
+
+
+def test_a_stop_reason_is_enough_without_message_stop(replay):
+    assert replay(*FRAMES[:-1]).tool_inputs[0].runnable
+
+
+def test_broken_input_keeps_its_text_stop_reason_and_usage(replay):
+    bad = delta(1, type="input_json_delta", partial_json='{"n": undefined}')
+    trace = replay(*FRAMES[:7], bad, *FRAMES[9:])
+    call = trace.tool_inputs[0]
+    assert (call.status, call.raw, call.offset) == ("invalid", '{"n": undefined}', 6)
+    assert (trace.outcome, trace.message.usage.output_tokens) == ("finished", 30)
+    assert trace.message.content[1].input == {}
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [
+        'event: content_block_delta\ndata: {"index": 0, "del\n\n',
+        'data: {"type": "content_block_delta", "ind\n\n',
+        delta(7, type="text_delta", text="for no block"),
+        delta(0, type="text_delta", text=None),
+        frame("content_block_start", index=2, content_block="text"),
+    ],
+)
+def test_a_reply_with_an_unreadable_event_is_not_finished_and_says_why(replay, lost):
+    trace = replay(*FRAMES[:4], lost, *FRAMES[4:])
+    assert (trace.outcome, trace.error["type"]) == ("dropped", "unreadable_event")
+    assert len(trace.events) == len(FRAMES) + 1 and not trace.tool_inputs[0].runnable
+
+
+def test_unknown_events_deltas_and_blocks_are_kept(replay):
+    novel = [frame("weather", sky="blue"), start(2, type="song", bars=4), delta(2, type="hum")]
+    trace = replay(*FRAMES[:10], *novel, *FRAMES[10:], "data: [DONE]\n\n")
+    assert trace.outcome == "finished" and trace.tool_inputs[0].runnable
+    assert [event.type for event in trace.events[10:13]] == [
+        "weather",
+        "content_block_start",
+        "hum",
+    ]
+    assert trace.content[2] == {"type": "song", "bars": 4}
+    assert trace.message.content[2].bars == 4
+
+
+def test_interleaved_calls_are_joined_by_index(replay):
+    opens = [start(i, type="tool_use", id=f"toolu_{i}", name="f", input={}) for i in (0, 1)]
+    pieces = [(0, '{"a"'), (1, '{"b"'), (0, ": 1}"), (1, ": 2}")]
+    deltas = [delta(i, type="input_json_delta", partial_json=piece) for i, piece in pieces]
+    trace = replay(HEAD, *opens, *deltas, *ending("tool_use"))
+    assert [call.value for call in trace.tool_inputs] == [{"a": 1}, {"b": 2}]
+
+
+def test_signatures_and_citations_add_up_as_in_the_sdk(replay):
+    trace = replay(
+        HEAD,
+        start(0, type="thinking", thinking="", signature=""),
+        *(delta(0, type="signature_delta", signature=s) for s in ("old", "new")),
+        start(1, type="text", text=""),
+        *(delta(1, type="citations_delta", citation={"cited_text": c}) for c in "ab"),
+    )
+    assert trace.content[0]["signature"] == "new"
+    assert trace.content[1]["citations"] == [{"cited_text": "a"}, {"cited_text": "b"}]
+
+
+def test_a_fault_in_the_callback_is_not_taken_for_a_drop(replay):
+    def fail(event):
+        raise httpx2.DecodingError("in the callback")
+
+    with pytest.raises(httpx2.DecodingError):
+        replay(*FRAMES, on_event=fail)
+    assert replay.response.is_closed
+
+
+@pytest.mark.parametrize("heading", ["event: error\n", "event: warning\n", ""])
+def test_no_key_reaches_a_trace(replay, tmp_path, heading):
+    data = json.dumps({"type": "error", "error": {"type": "auth", "message": f"Bad key {KEY}"}})
+    trace = replay(f"{heading}data: {data}\n\n", key=KEY, extra_headers={"x-api-key": KEY})
+    trace.save(tmp_path / "trace.jsonl")
+    kept = (tmp_path / "trace.jsonl").read_text(encoding="utf-8") + repr(vars(trace))
+    assert KEY not in kept and "Bad key [key]" in kept
+
+
+def test_a_refused_request_raises_the_exception_of_the_sdk(sim):
+    with pytest.raises(anthropic.BadRequestError):
+        msglab.record(sim.client(), messages=[], **REQUEST)
+
+
+def test_an_async_client_is_refused(sim):
+    with pytest.raises(TypeError, match="synchronous"):
+        msglab.record(sim.async_client(), messages=[], **REQUEST)
+
+
+def test_times_come_from_the_clock_that_served_the_response(sim):
+    sim.advance(1000)
+    client = sim.client().with_options(max_retries=0)
+    trace = msglab.record(client, messages=[{"role": "user", "content": "Hello"}], **REQUEST)
+    assert trace.source == "simulated" and trace.request == sim.requests[0]
+    assert trace.events[-1].t == trace.duration == pytest.approx(sim.clock.now() - 1000)

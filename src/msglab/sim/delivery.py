@@ -99,7 +99,7 @@ def _deltas(
 
 
 def _pairs(written: Written) -> list[tuple[int, str]]:
-    return fragments.top_level_pairs(written.full_text, len(written.text))
+    return fragments.top_level_pairs(written.full_text, len(written.text), written.is_open)
 
 
 def _output(generation: Generation) -> Json:

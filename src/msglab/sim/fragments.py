@@ -11,9 +11,9 @@ from ..stream.tool_input import read_tool_input
 from .generation import compact
 
 Pieces = Iterator[tuple[int, str]]
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_STRUCTURE = re.compile(rf"{_STRING}|[][{{}},]", re.DOTALL)
-_PAIR = re.compile(rf"\s*({_STRING})\s*:(.*)", re.DOTALL)
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*'  # without its closing quote, which a cut may have taken
+_STRUCTURE = re.compile(rf'{_STRING}"?|[][{{}},]', re.DOTALL)
+_KEY = re.compile(rf'\s*({_STRING}")\s*:', re.DOTALL)
 
 
 def buffered(pairs: list[tuple[int, str]], rng: Random) -> Pieces:
@@ -50,13 +50,15 @@ def prose(text: str, rng: Random) -> Pieces:
         at, end = end, min(len(text), end + 2 + int(rng.random() * 124))
 
 
-def top_level_pairs(raw: str, written: int) -> list[tuple[int, str]]:
+def top_level_pairs(raw: str, written: int, is_open: bool = True) -> list[tuple[int, str]]:
     """The pairs that are finished within `written` characters, as buffered delivery spells them.
 
     Each is (where it finishes, its text), and the texts join up to the input. A value that does
-    not parse is wrapped in a string, so finished input is always valid JSON.
+    not parse is wrapped in a string, so the input is valid JSON unless the block is left open.
     """
-    is_whole = read_tool_input(raw).status != "truncated"
+    if not raw:
+        return []
+    is_whole = not (is_open and read_tool_input(raw).status == "truncated")
     members = _members(raw, is_whole)
     if members is None:  # not even keys and values; no recording shows what the API does then
         members = [(len(raw), '"input"', compact(raw))]
@@ -76,16 +78,16 @@ def _members(raw: str, is_whole: bool) -> list[tuple[int, str, str]] | None:
     cuts, depth, end = [raw.index("{")], 0, raw.rindex("}") if is_whole else len(raw)
     for token in _STRUCTURE.finditer(raw, 0, end):
         depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token[0], 0)
-        if depth == 0 and is_whole:
+        if depth == 0:
             return None  # the object closed, and more followed
-        if depth == 1 and token[0] == "," and _PAIR.match(raw, token.end(), token.end() + 400):
+        if depth == 1 and token[0] == "," and _KEY.match(raw, token.end()):
             cuts.append(token.start())
     members = []
     for start, stop in zip(cuts, [*cuts[1:], end], strict=True):
-        pair = _PAIR.match(raw, start + 1, stop)
-        if pair and _parses(pair[1]):
-            members.append((stop, pair[1], pair[2].strip()))
-        elif is_whole and raw[start + 1 : stop].strip():
+        key = _KEY.match(raw, start + 1, stop)
+        if key and _parses(key[1]):
+            members.append((stop, key[1], raw[key.end() : stop].strip()))
+        elif is_whole and raw[cuts[0] + 1 : end].strip():
             return None
     if not is_whole:  # keep only the pairs that the text had finished
         finished = [f for f in read_tool_input(raw).fields if len(f.path) == 1]

@@ -39,8 +39,9 @@ def checked(reply: Any) -> Json:
     for key, kind in (("after", int), ("seconds", int | float)):
         if key in reply and not (isinstance(reply[key], kind) and reply[key] >= 0):
             raise ValueError(f'"{key}" is a number, 0 or more, and not {reply[key]!r}.')
-    if not isinstance(reply.get("stop_reason") or "", str):
-        raise ValueError('"stop_reason" is a string.')
+    for key, form in (("stop_reason", str), ("stop_sequence", str), ("stop_details", dict)):
+        if not isinstance(reply.get(key), form | None):
+            raise ValueError(f'"{key}" is a {form.__name__}, and not {reply[key]!r}.')
     if isinstance(reply.get("content"), str):
         reply["content"] = [_text(reply["content"])]
     if not isinstance(reply.get("content", []), list):
@@ -129,9 +130,10 @@ def _fitted(content: list[Json], tools: dict[str, Json], body: Json) -> list[Jso
     calls = [block for block in content if block["type"] == "tool_use"]
     for call in calls[: 1 if option(body, "tool_choice", "disable_parallel_tool_use") else None]:
         schema = tools.get(call["name"], {}).get("input_schema")
-        if schema is None or schema_mismatch(call["input"], schema):
+        is_raw = "raw_input" in call
+        if schema is None or (not is_raw and schema_mismatch(call["input"], schema)):
             return None
-        blocks.append(call | {"input": in_schema_order(call["input"], schema)})
+        blocks.append(call if is_raw else call | {"input": in_schema_order(call["input"], schema)})
     return blocks
 
 

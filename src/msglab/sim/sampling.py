@@ -10,8 +10,10 @@ import rstr
 from ..api.body import Json
 from ..stream.tool_input import schema_mismatch
 from .errors import not_simulated
+from .generation import compact
 
 _WORDS = ("placeholder", "words", "stand", "here", "for", "what", "a", "model", "would", "write")
+_SPARE = 4  # from this depth on, only what the schema requires is written
 _FORMATS = {
     "date": "2026-03-14",
     "date-time": "2026-03-14T09:30:00Z",
@@ -24,10 +26,11 @@ _FORMATS = {
 
 
 def sample_input(schema: Json, rng: random.Random) -> Json:
-    for _ in range(50):
+    for depth in [0] * 25 + [_SPARE] * 25:  # optional keys may rule each other out
         try:
-            value = _sample(schema, schema, rng, 0)
-        except (LookupError, TypeError, ValueError, RecursionError, re.error):
+            value = _sample(schema, schema, rng, depth)
+            compact(value).encode()  # a pattern can allow half a surrogate pair
+        except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError, re.error):
             continue  # a branch that we cannot fill; another draw may take another
         if not schema_mismatch(value, schema):
             return dict(value)
@@ -57,13 +60,18 @@ def _sample(schema: Any, root: Json, rng: random.Random, depth: int) -> Any:
     match kind:
         case "object":
             properties, required = schema.get("properties") or {}, schema.get("required") or []
-            roomy = depth < 4 and "maxProperties" not in schema
+            roomy = depth < _SPARE
             keys = [key for key in (*properties, *required) if roomy or key in required]
-            return {key: _sample(properties.get(key), root, rng, depth + 1) for key in keys}
+            others = schema.get("additionalProperties")
+            spare = max(schema.get("minProperties", 0) - len(set(keys)), bool(others and not keys))
+            keys += _WORDS[:spare]
+            return {key: _sample(properties.get(key, others), root, rng, depth + 1) for key in keys}
         case "array":
             first, rest = schema.get("prefixItems") or [], schema.get("items")
-            usual = rng.randint(1, 3) if depth < 4 and not first else 0
+            usual = rng.randint(1, 3) if depth < _SPARE and not first else 0
             size = min(max(usual, schema.get("minItems", 0)), schema.get("maxItems", 1000))
+            if schema.get("uniqueItems") and (names := _flattened(rest, root, rng).get("enum")):
+                return rng.sample(names, min(size, len(names)))
             items = [*first, *[rest] * (size - len(first))]
             return [_sample(item, root, rng, depth + 1) for item in items]
         case "integer" | "number":
@@ -87,23 +95,38 @@ def _flattened(schema: Any, root: Json, rng: random.Random) -> Json:
         parts.append(target)
     for part in (_flattened(part, root, rng) for part in parts):
         properties = part.get("properties", {}) | schema.get("properties", {})
-        schema = part | schema | ({"properties": properties} if properties else {})
+        required = [*part.get("required", []), *schema.get("required", [])]
+        schema = part | schema | {"required": required}
+        schema |= {"properties": properties} if properties else {}
     return dict(schema)
 
 
 def _number(schema: Json, whole: bool, rng: random.Random) -> float:
     low = schema.get("minimum", schema.get("exclusiveMinimum"))
     high = schema.get("maximum", schema.get("exclusiveMaximum"))
-    low = min(1, (100 if high is None else high) - 99) if low is None else low
-    high = low + 99 if high is None else high
-    if step := schema.get("multipleOf", 1 if whole else None):
+    step = schema.get("multipleOf", 1 if whole else None)
+    if low is None:
+        low = 1 if high is None or high > 1 else high - 1
+    if high is None:
+        high = low + 99 * max(1, step or 1)
+    if step:
         return step * rng.randint(math.ceil(low / step), math.floor(high / step))  # type: ignore[no-any-return]
     return round(rng.uniform(low, high), 2 if high - low >= 1 else 8)
 
 
+class _Ordered(random.Random):
+    """rstr chooses from sets, whose order changes from one process to the next."""
+
+    def choice(self, seq: Any) -> Any:
+        return super().choice(sorted(seq, key=str))
+
+
 def _string(schema: Json, rng: random.Random) -> str:
     if "pattern" in schema:
-        return str(rstr.Rstr(rng).xeger(schema["pattern"]))
+        shortest, longest = schema.get("minLength", 0), schema.get("maxLength", math.inf)
+        writer = rstr.Xeger(_Ordered(rng.random()), star_plus_limit=min(longest, shortest + 12))
+        draws = (str(writer.xeger(schema["pattern"])) for _ in range(50))
+        return next((text for text in draws if shortest <= len(text) <= longest), "")
     if schema.get("format") in _FORMATS:
         return _FORMATS[schema["format"]]
     # Long enough that buffering shows on a chart.

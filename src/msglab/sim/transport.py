@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field
 
+import anthropic
 import httpx2
 
 from ..api.body import Json
@@ -10,6 +11,7 @@ from ..stream.clock import Clock
 from .delivery import Frames
 from .generation import compact
 
+IDLE_SECONDS = 300  # the SDK's default for a stream, which it sets only once the headers are in
 _OVERLOADED = {
     "type": "error",
     "error": {"details": None, "type": "overloaded_error", "message": "Overloaded"},
@@ -59,6 +61,8 @@ class Plan:
 
     def time_out(self, sent: float, patience: float | None) -> bool:
         """Cut the response at the first silence that the client would not sit through."""
+        if patience == anthropic.DEFAULT_TIMEOUT.read and "event-stream" in self.content_type:
+            patience = IDLE_SECONDS
         last = sent
         for i, (t, _) in enumerate(self.frames):
             if patience is not None and t - last > patience:

@@ -1,0 +1,153 @@
+import json
+import sys
+
+import anthropic
+import jsonschema
+import pydantic
+import pytest
+from sim.asking import BUFFERED, FINE, ask, call, text
+
+import msglab
+from msglab.sim import replies
+
+
+class Node(pydantic.BaseModel):
+    name: str = pydantic.Field(min_length=2, max_length=8, pattern="^[a-z]+$")
+    score: float = pydantic.Field(gt=0, lt=1)
+    counts: dict[str, int]
+    pair: tuple[int, bool]
+    parent: "Node | None"
+    children: list["Node"] = []
+
+
+NUMBER = {"type": "integer"}
+FIELDS = {
+    "anything": True,
+    "enum": {"enum": ["c", "f", None]},
+    "const": {"const": {"a": 1}},
+    "nullable": {"type": ["integer", "null"], "minimum": 1900, "maximum": 1901},
+    "negative": {"type": "number", "exclusiveMaximum": -500},
+    "thousands": {"type": "integer", "multipleOf": 1000},
+    "cents": {"type": "number", "multipleOf": 0.01, "minimum": 0},
+    "long": {"type": "string", "minLength": 1000},
+    "pattern": {"type": "string", "pattern": r"^[A-Z]{3}-\d+ [^,]+$"},
+    "exact": {"type": "string", "pattern": "^[0-9a-f]*$", "minLength": 32, "maxLength": 32},
+    "any unit": {"type": "string", "pattern": "^[\\ud700-\\ud8ff]$"},
+    "date": {"type": "string", "format": "date"},
+    "unique": {
+        "type": "array",
+        "items": {"enum": [*"abcdefg"]},
+        "uniqueItems": True,
+        "minItems": 7,
+    },
+    "tuple": {"type": "array", "prefixItems": [NUMBER, {"type": "null"}], "items": False},
+    "map": {"type": "object", "additionalProperties": NUMBER, "minProperties": 2},
+    "union": {"anyOf": [NUMBER, {"type": "array", "items": NUMBER}]},
+    "merged": {"allOf": [{"properties": {k: NUMBER}, "required": [k]} for k in "ab"]},
+    "either key": {
+        "properties": {"a": NUMBER, "b": NUMBER},
+        "oneOf": [{"required": ["a"]}, {"required": ["b"]}],
+    },
+}
+SCHEMAS = {
+    k: {"type": "object", "properties": {"x": v}, "required": ["x"]} for k, v in FIELDS.items()
+}
+SCHEMAS["pydantic"] = Node.model_json_schema() | {"type": "object"}
+
+
+def tool(schema):
+    return {"name": "save", "input_schema": schema}
+
+
+@pytest.mark.parametrize("name", SCHEMAS)
+def test_made_up_input_fits_the_schema(sim, name):
+    client, schema = sim.client(), SCHEMAS[name]
+    for i in range(6):
+        reply = client.messages.create(**ask(f"Zzz {i}", tools=[tool(schema)]))
+        assert reply.stop_reason == "tool_use"
+        jsonschema.validate(
+            reply.content[-1].input, schema, format_checker=jsonschema.FormatChecker()
+        )
+
+
+def test_made_up_input_is_plausible_and_the_same_in_both_modes(sim):
+    properties = {"body": {"type": "string"}, "days": NUMBER | {"maximum": 7}}
+    schema = {"input_schema": {"type": "object", "properties": properties}}
+    traces = [msglab.record(sim.client(), **ask(tools=[t | schema])) for t in (BUFFERED, FINE)]
+    buffered, fine = (trace.tool_inputs[0].value for trace in traces)
+    assert buffered == fine and list(fine) == ["body", "days"]
+    assert len(fine["body"]) > 100 and fine["days"] > 0
+
+
+def test_input_does_not_hang_on_the_order_of_a_set(sim, monkeypatch):
+    """That order changes between processes, and rstr makes a set for a class such as [^,]."""
+
+    def made_up(order):
+        class Ordered(set):
+            def difference(self, other):
+                return order(sorted(set(self).difference(other)))
+
+        monkeypatch.setitem(vars(sys.modules["rstr.xeger"]), "set", Ordered)
+        return (
+            sim.client().messages.create(**ask(tools=[tool(SCHEMAS["pattern"])])).content[-1].input
+        )
+
+    assert made_up(list) == made_up(lambda items: items[::-1])
+
+
+@pytest.mark.parametrize(
+    ("choice", "name"),
+    [
+        ({"type": "auto"}, "kettle"),
+        ({"type": "tool", "name": "save"}, "save"),
+        ({"type": "none"}, None),
+    ],
+)
+def test_the_tool_is_the_one_forced_or_else_the_nearest(sim, choice, name):
+    tools = [BUFFERED, BUFFERED | {"name": "kettle", "description": "Boils water."}]
+    reply = sim.client().messages.create(**ask("Zzz water", tools=tools, tool_choice=choice))
+    assert getattr(reply.content[-1], "name", None) == name
+
+
+def test_a_result_is_cited_and_the_turn_ends(sim):
+    functions = {"save": lambda: "21 degrees"}
+    talk = msglab.run_conversation(ask()["messages"], [BUFFERED], functions, client=sim.client())
+    assert "21 degrees" in talk.text and len(talk.traces) == 2
+
+
+def test_an_output_format_is_followed(sim):
+    schema = SCHEMAS["nullable"] | {"additionalProperties": False}
+    request = ask(output_config={"format": {"type": "json_schema", "schema": schema}})
+    assert json.loads(msglab.record(sim.client(), **request).text)["x"] in (1900, 1901)
+
+
+def test_a_script_is_used_only_while_it_suits_the_tools(sim, monkeypatch):
+    script = [
+        {"when": {"says": "broken"}, "content": [call('{"a": oops}')]},
+        {"when": {"says": "ZZZ"}, "content": [text("Scripted."), call({"a": 1, "b": 2})]},
+    ]
+    monkeypatch.setattr(replies, "scripts", lambda: script)
+
+    def answer(prompt="Zzz", **schema):
+        tools = [FINE | tool({"type": "object"} | schema)]
+        trace = msglab.record(sim.client(), **ask(prompt, tools=tools))
+        return trace.text, trace.tool_inputs[0].raw
+
+    assert answer(properties={"b": NUMBER, "a": NUMBER}) == ("Scripted.", '{"b": 2, "a": 1}')
+    assert answer(properties={"a": {"const": 5}}) == ("", '{"a": 5}')
+    assert answer("broken") == ("", '{"a": oops}')
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        [{"type": "web_search_20250305", "name": "web_search"}],
+        [tool({"type": "object", "properties": {"x": False}, "required": ["x"]})],
+        [tool({"type": "object", "properties": {"x": {"$ref": "#"}}, "required": ["x"]})],
+    ],
+    ids=["server tool", "impossible schema", "endless schema"],
+)
+def test_not_simulated_is_no_400_and_is_not_retried(sim, tools):
+    with pytest.raises(anthropic.APIStatusError, match="not simulated") as caught:
+        sim.client().messages.create(**ask(tools=tools))
+    assert (caught.value.status_code, len(sim.requests)) == (501, 1)

@@ -15,7 +15,7 @@ import anthropic
 from anthropic.types import Message, Usage
 
 from . import client as settings
-from .api.body import Json, forces_tool, is_custom, plain
+from .api.body import Json, blocks_of, forces_tool, is_custom, plain
 from .api.models import DEFAULT, MODELS
 from .stream.clock import clock
 from .stream.progress import Update, watch
@@ -60,7 +60,9 @@ class Conversation:
         total: Json = {key: sum(getattr(u, key, 0) or 0 for u in usages) for key in _COUNTS}
         writes = [u.cache_creation for u in usages if u and u.cache_creation]
         lifetimes = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
-        total["cache_creation"] = {key: sum(getattr(w, key) for w in writes) for key in lifetimes}
+        total["cache_creation"] = {
+            key: sum(getattr(w, key) or 0 for w in writes) for key in lifetimes
+        }
         return Usage(**total)
 
     def __repr__(self) -> str:
@@ -113,8 +115,12 @@ def run_conversation(
         content = paused + _storable(trace.content, keep_calls=bool(calls))
         paused = content if trace.stop_reason == "pause_turn" else []
         if calls:
+            if not _are_new(calls, messages):
+                _give_up(conversation, "tool_use", "A call's id is missing or was used before.")
             if _answer(calls, content, functions, messages) and forces_tool(request):
-                del request["tool_choice"]  # or the model could never do anything else
+                choice = request.pop("tool_choice")  # or the model could never end its turn
+                if choice.get("disable_parallel_tool_use"):
+                    request["tool_choice"] = {"type": "auto", "disable_parallel_tool_use": True}
         elif trace.stop_reason != "pause_turn":
             messages.extend(_assistant(content))
             conversation.outcome = "finished"
@@ -168,11 +174,7 @@ def _whole_reply(
             return trace
         elif reason == "max_tokens":
             if request["max_tokens"] >= ceiling:
-                _give_up(
-                    conversation,
-                    reason,
-                    "The reply does not fit in the model's largest max_tokens.",
-                )
+                _give_up(conversation, reason, "The reply is cut even at the largest max_tokens.")
             request["max_tokens"] = min(2 * request["max_tokens"], ceiling)
         elif reason != "schema_enforcement_failed":
             _give_up(conversation, reason, _HOPELESS.get(reason, f"Unknown stop reason: {reason}."))
@@ -187,31 +189,26 @@ def _give_up(conversation: Conversation, reason: str, message: str) -> NoReturn:
 
 
 def _storable(content: list[Json], keep_calls: bool) -> list[Json]:
-    """The blocks that the API will take back: no blank text, and no text after the last call."""
+    """The blocks that the API will take back: no empty text, and no text after the last call."""
     blocks = [
         block
         for block in plain(content)
-        if (
-            block["text"].strip()
-            if block["type"] == "text"
-            else keep_calls or block["type"] != "tool_use"
-        )
+        if block.get("text") != "" and (keep_calls or block["type"] != "tool_use")
     ]
-    while keep_calls and blocks[-1]["type"] == "text":
-        last_call = max(i for i, block in enumerate(blocks) if block["type"] == "tool_use")
-        blocks.insert(
-            last_call,
-            blocks.pop(
-                next(i for i in range(last_call, len(blocks)) if blocks[i]["type"] == "text")
-            ),
-        )
-    return blocks
+    last = max((i for i, b in enumerate(blocks) if b["type"] == "tool_use"), default=len(blocks))
+    return blocks[:last] + sorted(blocks[last:], key=lambda block: block["type"] != "text")
 
 
 def _assistant(content: list[Json]) -> list[Json]:
-    """A reply with nothing but thinking in it is not worth storing."""
-    said = any(not block["type"].endswith("thinking") for block in content)
+    """A reply of nothing but thinking and white space is not stored."""
+    said = any(not (b["type"].endswith("thinking") or b.get("text", "").isspace()) for b in content)
     return [{"role": "assistant", "content": content}] if said else []
+
+
+def _are_new(calls: list[ToolInput], messages: list[Any]) -> bool:
+    """A reply that is replayed would run its tools again, and the API refuses an id used twice."""
+    used = {b.get("id") for message in plain(messages) for b in blocks_of(message["content"])}
+    return len({call.id for call in calls} - used - {None}) == len(calls)
 
 
 def _answer(
@@ -233,19 +230,19 @@ def _answer(
         else:
             ran, results[i] = True, _result(call, "Interrupted: this tool may have run.")
             try:
-                value = functions[str(call.name)](**plain(call.value))
+                text = _serialise(functions[str(call.name)](**plain(call.value)))
             except Exception as error:
                 results[i] = _result(call, f"{type(error).__name__}: {error}".removesuffix(": "))
             else:
-                results[i] = _result(call, _serialise(value), is_error=False)
+                results[i] = _result(call, text, is_error=False)
     return ran
 
 
 def _serialise(value: object) -> str:
+    if isinstance(value, str):
+        return value
     try:
-        return (
-            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-        )
+        return json.dumps(value, ensure_ascii=False, default=str)
     except (TypeError, ValueError):  # keys that are not strings, or a cycle
         return repr(value)
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import msglab
 from msglab import GaveUp
+from msglab.sim import transport
 
 CASES = json.loads((Path(__file__).parent / "cases/tool-inputs.json").read_bytes())
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
@@ -222,6 +223,13 @@ def test_giving_up_is_explicit_and_bounded(desk, reply, options, reason, request
     talk = caught.value.conversation
     assert (caught.value.reason, talk.outcome, len(desk.sim.requests)) == (reason, reason, requests)
     assert (talk.message, talk.text, desk.ran, len(desk.messages)) == (None, "", [], 1)
+
+
+def test_an_error_event_that_will_not_pass_is_not_retried(desk, monkeypatch):
+    monkeypatch.setitem(transport._OVERLOADED, "error", {"type": "billing_error"})
+    with pytest.raises(GaveUp, match="billing_error"):
+        desk.run({"fault": "error_event"})
+    assert len(desk.sim.requests) == 1
 
 
 def test_retries_back_off(desk):

@@ -138,6 +138,12 @@ def test_buffered_fragments_are_small_and_keep_to_one_key(sim):
     assert set(map(len, inner)) == set(range(2, 13))
 
 
+def test_text_comes_as_one_token_and_then_in_longer_runs(sim):
+    trace = traced(sim, {"content": "word " * 2000})
+    first, *sizes = (len(event.text) for event in trace.events if event.type == "text_delta")
+    assert first <= 4 and max(sizes) <= 125 and 50 <= statistics.median(sizes) <= 75
+
+
 def test_a_buffered_closing_brace_never_comes_alone(sim):
     assert all(fragments_of(sim, {"a": "x" * n}, BUFFERED)[-1] != "}" for n in range(40))
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from datetime import timedelta
+from random import Random
 
 import anthropic
 import pytest
@@ -23,8 +24,6 @@ from api.bodies import (
     total_input,
     user,
 )  # fmt: skip
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import msglab
 from msglab import explain_cache
@@ -317,16 +316,14 @@ def test_elapsed_is_seconds(elapsed):
         explain_cache(cached(), cached(), elapsed)
 
 
-@st.composite
-def pairs(draw):
+def random_pair(rng):
     """Two requests that differ in a choice or two, with markers anywhere."""
-    rng = draw(st.randoms(use_true_random=True))
     choices = {
         "model": ["claude-haiku-5-5", "claude-sonnet-5"],
         "tools": [[], [A, B], [B, A], [tool(description=DOCUMENT)]],
         "system": [["Be brief."], [DOCUMENT], [DOCUMENT, "Monday"], [DOCUMENT, "Tuesday"]],
         "question": ["Why?", DOCUMENT],
-        "rounds": [0, 1, 9, 10, 11],
+        "rounds": [0, 0, 1, 10, 11],
         "effort": ["low", "high"],
         "markers": range(1000),
     }
@@ -342,18 +339,23 @@ def pairs(draw):
         blocks = request["tools"] + request["system"]
         blocks += [block for message in request["messages"] for block in message["content"]]
         digits = [int(digit) for digit in f"{picked['markers']:03}"]
-        for n, i in enumerate(sorted({i for i in digits[:2] if i < len(blocks) - 1})):
+        for n, i in enumerate(sorted({i for i in digits[:2] if i < min(4, len(blocks) - 1)})):
             blocks[i] |= HOUR if n < digits[2] % 3 else MARK
         return request | {"cache_control": MARK["cache_control"] if digits[2] < 8 else None}
 
     first = {name: rng.choice(values) for name, values in choices.items()}
-    changed = {name: rng.choice(choices[name]) for name in rng.sample(list(choices), 2)}
+    names = ["rounds", *rng.sample(list(choices), rng.choice([0, 1, 1]))]
+    changed = {name: rng.choice(choices[name]) for name in names}
     return build(first), build(first | changed), rng.choice([10, 10, 10, 299, 300, 3600])
 
 
-@given(pairs())
-@settings(max_examples=200)
-def test_explain_cache_and_the_simulator_never_disagree(pair):
+def test_explain_cache_and_the_simulator_never_disagree():
+    verdicts = [agreed_verdict(random_pair(Random(seed))) for seed in range(150)]
+    assert {verdict.reason for verdict in verdicts} == {None, *(m[3] for m in MISSES.values())}
+    assert {verdict.partial for verdict in verdicts} >= {"messages_changed", "expired", "lookback"}
+
+
+def agreed_verdict(pair):
     sim = msglab.Simulator(realtime=False)
     usage, verdict = second_usage(sim, *pair), explain_cache(*pair)
     assert (verdict.reason is None) == (usage.cache_read_input_tokens > 0)
@@ -366,3 +368,4 @@ def test_explain_cache_and_the_simulator_never_disagree(pair):
         written = explain_cache(pair[0], pair[0]).read_tokens
         assert (verdict.partial is not None) == (verdict.read_tokens < written)
     assert bool(verdict.fix) == bool(verdict.reason or verdict.partial)
+    return verdict

@@ -61,7 +61,7 @@ RULES = {
     "type": Rule("reported", "{path}: Input should be {wanted}", "It is {found}. {advice}"),
     "role": Rule(
         "rule", 'messages: Unexpected role "{role}". Allowed roles are "user" or "assistant"',
-        "A tool's result goes in a `user` message, as a `tool_result` block."),
+        "Write `user` or `assistant`, exactly. A tool's result goes in a `user` message, as a `tool_result` block."),
     "block_type": Rule(
         "rule", "{path}: Input tag '{tag}' found using 'type' does not match any of the expected tags",
         "This API has no `{tag}` block."),

@@ -1,0 +1,65 @@
+"""The cost chart of lesson 08."""
+
+import pytest
+
+import msglab
+from msglab import views
+from msglab.api.models import DEFAULT
+
+SYSTEM = [{"type": "text", "text": "Be plain. " * 400, "cache_control": {"type": "ephemeral"}}]
+PARAMS = {
+    "model": DEFAULT.id,
+    "max_tokens": 20,
+    "system": SYSTEM,
+    "messages": [{"role": "user", "content": "Why?"}],
+}
+
+
+@pytest.fixture(scope="module")
+def entries():
+    sim = msglab.Simulator(realtime=False)
+    batches = sim.client().messages.batches
+    batch = batches.create(requests=[{"custom_id": id, "params": PARAMS} for id in "abcd"])
+    sim.advance(60)
+    return list(batches.results(batch.id))
+
+
+def totals(picture):
+    return [bar.get_x() + bar.get_width() for bar in picture.figure.axes[0].containers[1]]
+
+
+def sent_one_by_one(params):
+    client = msglab.Simulator(realtime=False).client()
+    return [client.messages.create(**params) for _ in range(4)]
+
+
+def bill(replies):
+    return 2500 * sum(msglab.cost(reply.usage, reply.model) for reply in replies)
+
+
+def test_each_bar_is_what_that_way_of_sending_is_billed(entries):
+    replies = [entry.result.message for entry in entries]
+    plain = bill(sent_one_by_one(PARAMS | {"system": SYSTEM[0]["text"]}))
+    cached = sent_one_by_one(PARAMS)
+    expected = pytest.approx([plain, bill(cached), plain / 2, bill(replies)])
+    picture = views.batch_cost_chart(iter(replies))
+    assert totals(picture) == expected
+    assert totals(views.batch_cost_chart(cached)) == expected
+    assert f"batched: {plain / 2:.2f} USD (50%)" in picture.alt
+    assert any("Simulated" in text.get_text() for text in picture.figure.texts)
+    assert replies[0].usage.service_tier == "batch"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_title_stays_text(entries):
+    picture = views.batch_cost_chart([entries[0].result.message], "<b>$x$ 소금 🌊")
+    assert "소금 🌊" in picture.alt and "<b>" not in picture.html
+
+
+def test_bad_input_gets_a_message(entries):
+    for wrong in ([], None, entries):
+        with pytest.raises(TypeError, match="entry.result.message"):
+            views.batch_cost_chart(wrong)
+    unknown = entries[0].result.message.model_copy(update={"model": "claude-next"})
+    with pytest.raises(ValueError, match="No price is known"):
+        views.batch_cost_chart([unknown])

@@ -342,3 +342,22 @@ def test_after_any_failure_the_history_goes_on_and_no_tool_runs_twice(script, up
     assert ran == [
         use["input"]["n"] for use, result in pairs if not result["content"].startswith(unrun)
     ]
+
+
+def test_a_paused_turn_can_be_resumed_more_than_once(desk):
+    desk.run(
+        {"content": "Searching.", "stop_reason": "pause_turn"},
+        {"content": "Fou", "stop_reason": "max_tokens"},
+        {"content": "Found."},
+    )
+    assert [block["text"] for block in desk.messages[1]["content"]] == ["Searching.", "Found."]
+
+
+def test_a_history_can_go_on_with_a_new_simulator_of_the_same_seed():
+    messages, ran = [], []
+    for _ in range(3):
+        messages.append({"role": "user", "content": "Again."})
+        tools = [{"name": "count", "input_schema": {"type": "object", "properties": {}}}]
+        client = msglab.Simulator(realtime=False).client()
+        msglab.run_conversation(messages, tools, {"count": lambda: ran.append(1)}, client=client)
+    assert len(ran) == 3

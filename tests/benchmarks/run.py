@@ -14,11 +14,13 @@ import sys
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import anthropic
 import httpx2
 import nbformat
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import msglab
 from msglab import views
@@ -125,7 +127,7 @@ def reading():
 
 def scaling():
     for shape, make in {"array": lines, "string": lambda size: " ".join(lines(size))}.items():
-        runs = [lambda c=tool_stream(make(size)): verdict(c) for size in (1_000_000, 100_000)]  # noqa: B008
+        runs = [partial(verdict, tool_stream(make(size))) for size in (1_000_000, 100_000)]
         report(f"record, 1 MB against 100 KB, {shape}", *best(*runs, rounds=7))
         report("  peak memory", *(peak(run) / 1e6 for run in runs), "MB")
 
@@ -142,8 +144,8 @@ def simulating():
         frames, clients = frames_of(loaded(), request), [loaded().client() for _ in range(7)]
         runs = [
             lambda c=clients, r=request: iterate(c.pop(), r),
-            lambda c=canned(frames), r=request: iterate(c, r),
-        ]  # noqa: B008
+            partial(iterate, canned(frames), request),
+        ]
         rates = (len(frames) / seconds for seconds in best(*runs, rounds=7))
         report(f"simulator against canned bytes, {mode}", *rates, "events/s")
 
@@ -184,7 +186,7 @@ def replaying():
         for i in range(100):
             slider.value = slider.max * i // 100
 
-    redraw, frames = best(panel.still.figure.canvas.draw, hundred_frames)
+    redraw, frames = best(FigureCanvasAgg(panel.still.figure).draw, hundred_frames)
     report(
         f"redrawing against a replay frame, {len(trace.tool_inputs[0].fragments)} fragments",
         redraw,

@@ -214,3 +214,9 @@ def test_the_same_seed_gives_the_same_trace():
 
     assert run(1) == run(1)
     assert run(1).tool_inputs[0].fragments != run(2).tool_inputs[0].fragments
+
+
+def test_the_mode_does_not_change_the_bill(sim):
+    tools = (BUFFERED, BUFFERED | {"eager_input_streaming": True})
+    plain, eager = (sim.client().messages.create(**ask(tools=[tool])).usage for tool in tools)
+    assert plain == eager

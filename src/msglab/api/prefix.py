@@ -69,7 +69,8 @@ class Prefix:
         for i, tool in enumerate(tools):
             if ttl_of(tool) or not _is_web_search(tool):
                 value = {k: v for k, v in tool.items() if k != "cache_control"}
-                size = count(json.dumps(value, ensure_ascii=False), model)
+                read = {k: v for k, v in value.items() if k != "eager_input_streaming"}
+                size = count(json.dumps(read, ensure_ascii=False), model)
                 self._add("tools", f"tools.{i}", value, size, tool)
 
         self._add("system", "speed", body.get("speed") or "standard")

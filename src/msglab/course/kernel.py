@@ -26,7 +26,7 @@ def kernel_options(environment: Mapping[str, str]) -> Iterator[dict[str, Any]]:
     """Options for a NotebookClient whose kernel has exactly this environment."""
 
     class Manager(AsyncKernelManager):
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # With no folders to search, "python3" is this interpreter and never another install.
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
             with open(os.devnull, "wb") as nowhere:

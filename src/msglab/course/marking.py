@@ -59,8 +59,8 @@ def mark(path: Path, lesson: str, timeout: int, fonts: str) -> Marks:
     marks = Marks(dict.fromkeys(checks, 0.0))
     try:
         notebook = _with_our_checks(editions.read_notebook(path), checks)
-    except (ValueError, OSError) as error:
-        marks.notes.append(str(error))
+    except (ValueError, OSError) as unreadable:
+        marks.notes.append(str(unreadable))
         return marks
     if stopped := _execute(notebook, timeout, fonts):
         marks.notes.append(stopped)

@@ -2,6 +2,8 @@
 
 import os
 from collections import deque
+from collections.abc import Container
+from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
@@ -99,8 +101,10 @@ class Simulator:
         http.msglab_clock = self.clock
         return http
 
-    def _new_id(self, kind: str) -> str:
-        return f"{kind}_sim{''.join(self._ids.choices(_BASE58, k=12))}"
+    def _new_id(self, kind: str, taken: Container[object] = ()) -> str:
+        while (id := f"{kind}_sim{''.join(self._ids.choices(_BASE58, k=12))}") in taken:
+            pass
+        return id
 
     def _respond(self, request: httpx2.Request) -> Plan:
         self._make_up_for_retry_wait(request)
@@ -185,8 +189,8 @@ class Simulator:
             plan.break_with(
                 reply | {"fault": "reset"} if fault == "early_end" and not stream else reply
             )
-        else:
-            self._paused = generation.stop["stop_reason"] == "pause_turn"
+        resumed = self._paused and body["messages"][-1]["role"] == "assistant"  # may be retried
+        self._paused = resumed or generation.stop["stop_reason"] == "pause_turn"
         return plan, fault or generation.stop["stop_reason"]
 
     def _batched(self, params: Json, betas: list[str], now: float) -> Json:
@@ -226,7 +230,9 @@ class Simulator:
         to_read = prefix.total - 0.9 * read
         start = now if batch else now + FIRST_TOKEN_SECONDS + to_read / READING_SPEED
         self._cache.store(prefix, now, readable=start)
-        generation = generate(reply, body, model, prefix.total, self._new_id)
+        # The history may come from another simulator with our seed, and so hold our next ids.
+        taken = [segment.value.get("id") for segment in prefix.segments if segment.is_block]
+        generation = generate(reply, body, model, prefix.total, partial(self._new_id, taken=taken))
 
         usage["output_tokens"] = min(1, generation.tokens)
         usage["service_tier"] = "batch" if batch else "standard"

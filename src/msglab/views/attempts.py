@@ -9,8 +9,6 @@ from matplotlib.patches import Patch
 from ..api.markup import BLUE, ORANGE, RED
 from .output import FAINT, INK, canvas, chart, label, legend
 
-__all__ = ["attempts_chart"]
-
 Attempts = Sequence[tuple[float, float, int, str]]  # sent, ended, status, outcome
 MOST_ROWS = 24
 _BROKEN = ("error_event", "reset", "early_end", "silence", "interrupt", "timeout")

@@ -10,8 +10,6 @@ from ..api.models import cost
 from .caching import input_counts, sources
 from .output import INK, canvas, chart, legend
 
-__all__ = ["batch_cost_chart"]
-
 WAYS = {  # whether the cache counts stand, and whether the batch discount applies
     "plain": (False, False),
     "cached": (True, False),

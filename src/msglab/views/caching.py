@@ -16,8 +16,6 @@ from ..api.models import AS_OF, DEFAULT, MODELS, cost
 from ..api.prefix import LIFETIMES, Prefix, Segment
 from .output import INK, PIXELS, Html, Panel, canvas, chart, label, legend
 
-__all__ = ["cache_chart", "cache_explorer", "prefix_diff"]
-
 KINDS = {"read": (GREEN, ""), "written": (ORANGE, "///"), "plain": ("#B8B8B8", "")}
 MOST_ROWS, REQUESTS = 24, 12
 

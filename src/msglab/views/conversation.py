@@ -14,8 +14,6 @@ from ..api.body import Json, blocks_of, plain
 from ..api.markup import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, escape
 from .output import INK, PIXELS, Html, Panel, canvas, chart, legend, source_note
 
-__all__ = ["conversation_blocks", "step_through", "token_chart"]
-
 COLOURS = {"text": BLUE, "thinking": GREY, "tool_use": ORANGE, "tool_result": GREEN}
 MOST_CHARACTERS = 600  # of one block
 _PAIRS = (SKY, PURPLE, ORANGE, GREEN)

@@ -11,8 +11,6 @@ from ..stream.tool_input import ToolInput, read_tool_input
 from .arrival import Traces, named
 from .output import PIXELS, Html, Panel, source_note
 
-__all__ = ["cut_anywhere", "fault_gallery"]
-
 CONTEXT = 70  # characters shown on each side of a fault
 MOST_CHARACTERS = 400  # every cut is read in advance, by every reader
 _COLOURS = {"complete": GREEN, "schema_mismatch": ORANGE, "truncated": RED, "invalid": RED}

@@ -10,8 +10,6 @@ from ..api.markup import BLUE, GREY, RED, card, escape
 from .conversation import box, framed, source_of
 from .output import PIXELS, Html, Panel
 
-__all__ = ["limit_slider"]
-
 
 def limit_slider(run: Callable[[int, bool], Message], most: int) -> Panel:
     """`run(max_tokens, thinking)` makes the reply, at every move: give it a simulator to ask.

@@ -1,5 +1,6 @@
 """Streaming."""
 
+import operator
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -120,7 +121,7 @@ def time_to_first_text() -> Iterator[Case]:
                     "That is when the reply ended. Stream it, and stop at the first text.",
                 ),
                 (
-                    lambda got, first=first: got < first,
+                    partial(operator.gt, first),
                     "That is an earlier event. The reader sees nothing until the first `text_delta`.",
                 ),
             ]

@@ -98,7 +98,7 @@ def field_first() -> Iterator[Case]:
                     "That changed the caller's tool. `dict(tool)` shares the inner dicts; `copy.deepcopy` does not.",
                 ),
                 (
-                    lambda got, name=name: got["arrives first"] != name,
+                    lambda got: got["arrives first"] == "body",
                     "What counts is the order of `properties`. The order of `required` does not.",
                 ),
             ],

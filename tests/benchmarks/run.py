@@ -119,17 +119,19 @@ def reading():
         ):
             pass
 
-    ours, bare, floor = best(lambda: verdict(client), lambda: iterate(client), raw, rounds=9)
-    report("messages.stream() against record, 400 KB", best(helper, rounds=3)[0], ours)
+    ours, slow, bare, floor = best(lambda: verdict(client), helper, lambda: iterate(client), raw)
+    report("messages.stream() against record, 400 KB", slow, ours)
     report("record against bare iteration", ours, bare)
     report("raw_events alone against bare iteration", floor, bare)
 
 
 def scaling():
     for shape, make in {"array": lines, "string": lambda size: " ".join(lines(size))}.items():
-        runs = [partial(verdict, tool_stream(make(size))) for size in (1_000_000, 100_000)]
-        report(f"record, 1 MB against 100 KB, {shape}", *best(*runs, rounds=7))
-        report("  peak memory", *(peak(run) / 1e6 for run in runs), "MB")
+        large, small = (partial(verdict, tool_stream(make(size))) for size in (1_000_000, 100_000))
+        # Ten small runs a round: the best of many short runs would catch the machine's best moment.
+        one, ten = best(large, lambda small=small: [small() for _ in range(10)], rounds=7)
+        report(f"record, 1 MB against 100 KB, {shape}", one, ten / 10)
+        report("  peak memory", peak(large) / 1e6, peak(small) / 1e6, "MB")
 
 
 def simulating():
@@ -233,7 +235,7 @@ def batches():
         assert sum(1 for _ in api.results(id)) == size
 
     runs = [lambda: batch(10_000), lambda: batch(1_000)]
-    report("a batch of 10,000 against 1,000", *best(*runs, rounds=2))
+    report("a batch of 10,000 against 1,000", *best(*runs, rounds=3))
     report("  peak memory", *(peak(run) / 1e6 for run in runs), "MB")
 
 

@@ -154,3 +154,17 @@ def test_times_come_from_the_clock_that_served_the_response(sim):
     trace = msglab.record(client, messages=[{"role": "user", "content": "Hello"}], **REQUEST)
     assert trace.source == "simulated" and trace.request == sim.requests[0]
     assert trace.events[-1].t == trace.duration == pytest.approx(sim.clock.now() - 1000)
+
+
+@pytest.mark.parametrize(
+    "odd", ["", ": comment\n\n", 'event: x\ndata: {"a": "\\ud83d"}\n\n', "data: {]\n\n"]
+)
+def test_how_the_bytes_are_chunked_does_not_matter(replay, odd):
+    frames = [*FRAMES[:4], odd, *FRAMES[4:]]
+    whole = "".join(frames)
+    chunkings = [frames, [whole], [frame.replace("\n", "\r\n") for frame in frames]]
+    chunkings += [[*frames[:3], frames[3][:at], frames[3][at:], *frames[4:]] for at in (1, -1)]
+    expected = [event[1:] for event in replay(*whole).events]
+    assert len(expected) >= len(FRAMES)
+    for chunks in chunkings:
+        assert [event[1:] for event in replay(*chunks).events] == expected

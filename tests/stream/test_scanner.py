@@ -169,3 +169,18 @@ def test_nothing_is_read_after_a_fault():
 
 def test_duplicates_are_named_by_path():
     assert list(map(dotted, scan(['{"a": [{"b": 1, "b": 2}], "b": 3}']).duplicates)) == ["a[0].b"]
+
+
+@given(mutations())
+@example('{"a": 1e999}')
+@example('{"a": 1, "a": 2}')
+@example('{"a": ' + "9" * 4301 + "}")
+@example('{"a": "\ud83d"}')
+@example("[" * (MAX_DEPTH + 1) + "]" * (MAX_DEPTH + 1))
+def test_the_verdict_is_the_scanners_even_where_it_takes_a_short_cut(text):
+    scanner, read = Scanner(), read_tool_input(text, "end_turn")
+    scanner.feed(text)
+    scanner.close()
+    assert read.offset == (scanner.fault.offset if scanner.fault else None)
+    assert repr(read.value) == repr(scanner.fields[-1].value if scanner.complete else None)
+    assert ("duplicate_key" in read.warnings) == bool(scanner.duplicates)

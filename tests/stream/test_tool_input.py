@@ -48,3 +48,9 @@ def test_a_mismatch_does_not_repeat_a_long_input():
     schema = {"properties": {"a": {"maxLength": 3}}}
     problem = read_tool_input(json.dumps({"a": "x" * 9000}), "tool_use", schema).problem
     assert len(problem) < 300 and "too long" in problem
+
+
+def test_one_wrong_item_in_a_list_of_strings_is_found():
+    schema = {"properties": {"lines": {"type": "array", "items": {"type": "string"}}}}
+    read = read_tool_input('{"lines": ["a", 2, "c"]}', "tool_use", schema)
+    assert read.problem == "lines[1] should be of type string, but is of type number."

@@ -114,6 +114,7 @@ class Scanner:
         char = text[at]
         if char == '"':
             self._state, self._parts, self._in_key = self._string, [], False
+            return self._string(text, at + 1)
         elif char in " \t\n\r":
             return _skip(_SPACE, text, at)
         elif char in "{[":

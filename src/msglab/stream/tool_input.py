@@ -1,16 +1,19 @@
 """The verdict on a tool call's input. Nothing here repairs anything."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+import jiter
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from jsonschema.validators import extend
 from referencing import Registry
 
-from .scanner import Field, Scanner, dotted
+from .scanner import MAX_DEPTH, Field, Scanner, dotted
 
 _MARKUP = re.compile(r"</?(?:\w+:)?(?:parameter|invoke)\b")
 _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
@@ -59,30 +62,58 @@ def read_tool_input(
     """Judge the `partial_json` fragments of one block. `stop_reason=None` is a dropped stream."""
     pieces = [fragments] if isinstance(fragments, str) else list(fragments)
     raw = "".join(pieces)
-    scanner = Scanner()
-    # A call with no arguments and a call cut before its first byte both send nothing.
-    scanner.feed("{}" if not raw and stop_reason == "tool_use" else raw)
-    scanner.close()
-
     result = ToolInput("complete", raw, stop_reason, fragments=pieces)
-    if scanner.fault:
-        result.status, (result.offset, reason) = "invalid", scanner.fault
-        result.problem = (
-            f"Invalid JSON at offset {result.offset}, {raw[result.offset]!r}: {reason}."
-        )
-    elif not scanner.complete:
-        result.status, result.open_string = "truncated", scanner.open_string
-        cause = f"stop_reason is {stop_reason}" if stop_reason else "the stream ended early"
-        result.problem = f"The input is unfinished after {len(raw)} characters; {cause}."
-    else:
-        result.value = scanner.fields[-1].value
-        if mismatch := schema_mismatch(result.value, schema or {}):
-            result.status, result.problem = "schema_mismatch", mismatch
-    if scanner.duplicates:
-        result.warnings.append("duplicate_key")
+    # A call with no arguments and a call cut before its first byte both send nothing.
+    text = "{}" if not raw and stop_reason == "tool_use" else raw
+    try:
+        result.value = _plainly_good(text)
+    except ValueError:
+        _scan(text, result)
+    if result.status == "complete" and (mismatch := schema_mismatch(result.value, schema or {})):
+        result.status, result.problem = "schema_mismatch", mismatch
     if _MARKUP.search(raw):
         result.warnings.append("markup_leak")
     return result
+
+
+def _plainly_good(text: str) -> Any:
+    """The value, ten times as fast as the scanner, or a ValueError where there is any doubt."""
+    if text.count("[") + text.count("{") > MAX_DEPTH:
+        raise ValueError("it may be nested too deeply")
+    value = jiter.from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
+    json.dumps(value, allow_nan=False)  # a number may have overflowed
+    return value
+
+
+def _scan(text: str, result: ToolInput) -> None:
+    scanner = Scanner()
+    scanner.feed(text)
+    scanner.close()
+    if scanner.fault:
+        result.status, (offset, reason) = "invalid", scanner.fault
+        result.offset = offset
+        result.problem = f"Invalid JSON at offset {offset}, {text[offset]!r}: {reason}."
+    elif not scanner.complete:
+        result.status, result.open_string = "truncated", scanner.open_string
+        ending = result.stop_reason
+        cause = f"stop_reason is {ending}" if ending else "the stream ended early"
+        result.problem = f"The input is unfinished after {len(text)} characters; {cause}."
+    else:
+        result.value = scanner.fields[-1].value
+    if scanner.duplicates:
+        result.warnings.append("duplicate_key")
+
+
+def _items(validator: Any, items: Any, instance: Any, schema: Any) -> Any:
+    """jsonschema's `items`, less its cost for each line of a file that is a list of strings."""
+    if isinstance(instance, list) and isinstance(items, dict):
+        only_type = items.keys() <= {"type", "description"} and items.get("type") == "string"
+        if only_type and all(isinstance(item, str) for item in instance):
+            return None
+    return Draft202012Validator.VALIDATORS["items"](validator, items, instance, schema)
+
+
+_Validator = extend(Draft202012Validator, {"items": _items})  # type: ignore[no-untyped-call]
 
 
 def schema_mismatch(value: Any, schema: Mapping[str, Any]) -> str | None:
@@ -91,7 +122,7 @@ def schema_mismatch(value: Any, schema: Mapping[str, Any]) -> str | None:
         return f"The input should be an object, but is of type {_type(value)}."
     try:
         # The empty registry keeps jsonschema from fetching a remote $ref.
-        validator = Draft202012Validator(dict(schema), registry=Registry())
+        validator = _Validator(dict(schema), registry=Registry())
         error = best_match(validator.iter_errors(value))
     except Exception as fault:  # a broken schema fails in many ways, and then nothing may run
         return f"The tool's schema could not be applied: {type(fault).__name__}: {fault}"[:300]

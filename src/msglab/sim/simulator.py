@@ -189,9 +189,10 @@ class Simulator:
             plan.break_with(
                 reply | {"fault": "reset"} if fault == "early_end" and not stream else reply
             )
-        resumed = self._paused and body["messages"][-1]["role"] == "assistant"  # may be retried
-        self._paused = resumed or generation.stop["stop_reason"] == "pause_turn"
-        return plan, fault or generation.stop["stop_reason"]
+        outcome = fault or generation.stop["stop_reason"]
+        if not fault and outcome not in ("max_tokens", "schema_enforcement_failed"):
+            self._paused = outcome == "pause_turn"  # after those, the same request comes again
+        return plan, outcome
 
     def _batched(self, params: Json, betas: list[str], now: float) -> Json:
         try:

@@ -119,7 +119,8 @@ def test_only_a_paused_turn_may_be_sent_back_last(sim):
     sim.queue({"content": "So far", "stop_reason": "pause_turn"})
     send(sim, body())
     assert send(sim, resumed)["type"] == "message"
-    assert_refused(sim, resumed, "This model does not support assistant message prefill")
+    other = body(user("Hi"), assistant("So far, so good"))
+    assert_refused(sim, other, "This model does not support assistant message prefill")
 
 
 def thought_about(model="claude-haiku-5-5", edit=None, **changes):

@@ -64,7 +64,7 @@ class Simulator:
         self._ids, self._cuts = Random(f"ids {seed}"), Random(f"cuts {seed}")
         self._cache = Cache()
         self._batches = Batches(self.clock, self._new_id, Random(f"batches {seed}"))
-        self._paused = False
+        self._pauses: set[str] = set()
         self._retry_after: float | None = None
         self._transport = Transport(self._respond, self.clock)
 
@@ -189,10 +189,9 @@ class Simulator:
             plan.break_with(
                 reply | {"fault": "reset"} if fault == "early_end" and not stream else reply
             )
-        outcome = fault or generation.stop["stop_reason"]
-        if not fault and outcome not in ("max_tokens", "schema_enforcement_failed"):
-            self._paused = outcome == "pause_turn"  # after those, the same request comes again
-        return plan, outcome
+        if generation.stop["stop_reason"] == "pause_turn":
+            self._pauses.update(written.text for written in generation.blocks[-1:])
+        return plan, fault or generation.stop["stop_reason"]
 
     def _batched(self, params: Json, betas: list[str], now: float) -> Json:
         try:
@@ -210,7 +209,7 @@ class Simulator:
 
     def _next_reply(self, body: Json, betas: list[str]) -> Json:
         """A refused request leaves the queue as it was."""
-        admit(body, betas, paused=self._paused)
+        admit(body, betas, pauses=self._pauses)
         reply = self._queue.popleft() if self._queue else {}
         if (fault := reply.get("fault")) in replies.HTTP_FAULTS:
             wait = reply.get("seconds", 2 if fault == "rate_limit" else None)

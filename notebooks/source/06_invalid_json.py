@@ -321,8 +321,9 @@ def safe_reader(text):
 views.cut_anywhere(REFUND, {"SDK helper and schema": helper_and_schema, "Safe reader": safe_reader})
 
 # %% [markdown]
-# A stricter schema would help, but no schema can tell that 425 was going to be 4250. The safe reader
-# runs the tool at one position only, when nothing is missing.
+# The helper refunds 4, 42 or 425 cents as readily as 4250, and its first run, at the opening `[`,
+# has no items at all. Requiring `cents` would stop the early runs, but no schema can tell that 425
+# was going to be 4250. The safe reader runs the tool at one position only, when nothing is missing.
 #
 # ## A gallery of faults
 #
@@ -532,7 +533,8 @@ def answer(call, raw, schemas):
     try:
         jsonschema.validate(value, schemas[call["name"]])
         call["input"] = value
-        return {**result, "content": FUNCTIONS[call["name"]](**value), "is_error": False}
+        output = FUNCTIONS[call["name"]](**value)
+        return {**result, "content": json.dumps(output), "is_error": False}
     except jsonschema.ValidationError as error:
         return {**result, "content": f"Not run. {error.json_path}: {error.message}"}
     except Exception as error:  # an unknown tool, or one that failed
@@ -609,12 +611,14 @@ assert len(saved) == 1 and messages[2]["content"][0]["is_error"]
 # Our loop gives up when a reply is cut. Write one that does not. `get_one_call(client, request,
 # function)` is for a request with one tool, whose replies hold one call, perhaps after some text.
 #
-# - When the call is safe, run `function(**value)` and return what it returns.
+# - When the call is safe, run `function(**value)`, once. Return what it returns, and if it raises,
+#   let the exception out.
 # - When it is broken or has the wrong shape, add the reply and an error result, and ask again.
 # - At `max_tokens`, add nothing, and ask again with twice the room.
 # - At any other stop reason, or after four requests without a safe call, raise `RuntimeError`.
 #
-# Use `read_reply` and `safe_input`. *About 20 lines.*
+# Use `read_reply` and `safe_input`. The schema is `request["tools"][0]["input_schema"]`.
+# *About 20 lines.*
 
 
 # %% nbgrader={"grade": false, "grade_id": "get_one_call_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}

@@ -96,11 +96,13 @@ def report_invalid() -> Iterator[Case]:
         )
 
 
-def _guarded(replies: list[Json], answer: Answer) -> Json:
+def _guarded(replies: list[Json], answer: Answer, tool_fails: bool = False) -> Json:
     sim, ran = simulator(*replies), []
 
     def order(**arguments: object) -> str:
         ran.append(arguments)
+        if tool_fails:
+            raise ValueError("ordered, but the receipt could not be printed")
         return "ordered"
 
     request = ask("Order twelve cups.", tools=[copy.deepcopy(_ORDER)], max_tokens=100)
@@ -110,6 +112,10 @@ def _guarded(replies: list[Json], answer: Answer) -> Json:
         if isinstance(error, NotImplementedError):
             raise
         ending = "RuntimeError"
+    except ValueError:
+        if not (tool_fails and ran):
+            raise
+        ending = "ValueError"
     last = [block for m in sim.requests[-1]["messages"] for block in blocks_of(m["content"])]
     return {
         "ran on": ran,
@@ -158,3 +164,16 @@ def get_one_call() -> Iterator[Case]:
         )
         run = partial(_guarded, replies)
         yield Case(title, f"a model that sends {given}", run, expected, hint, [ran_on_cut])
+    yield Case(
+        "the tool itself fails",
+        "a good call, to a function that places the order and then raises `ValueError`",
+        partial(_guarded, [good] * 4, tool_fails=True),
+        {
+            "ran on": [json.loads(_GOOD)],
+            "ended with": "ValueError",
+            "max_tokens sent": [100],
+            "errors reported": 0,
+        },
+        "The tool's own error is not broken JSON, and asking again orders twice. "
+        "Call `function` outside the `try`.",
+    )

@@ -162,11 +162,17 @@ table
 #
 # Look at the silence too. By default the SDK sits through 300 seconds of it before it gives up.
 #
+# `msglab.record` raises for none of the five. It keeps what arrived, and says in `trace.outcome` how
+# the stream ended: `"error"` for the error event, `"interrupted"` for the interrupt, `"dropped"` for
+# the other three, and `"finished"` when all went well. A request that is refused at the door still
+# raises, since there is nothing to keep.
+#
 # ### Exercise 1: is it worth another try?
 #
-# Write `worth_retrying(error)`, for an exception that a request raised. Return `True` for a broken connection or
-# a timeout (both are `anthropic.APIConnectionError`), and for the types `rate_limit_error`,
-# `overloaded_error`, `api_error` and `timeout_error`, whenever they come. Return `False` for the rest.
+# Write `worth_retrying(error)`, for an exception that a request raised. Return `True` for a broken
+# connection or a timeout (both are `anthropic.APIConnectionError`), and for an `error.type` of
+# `rate_limit_error`, `overloaded_error`, `api_error` or `timeout_error`, whenever it comes. Return
+# `False` for the rest.
 #
 # There is one catch. An account that has reached its spending limit also gets a 429, and no short
 # wait will cure that. Its `error.error_code` is `"enforced_spend_limit_reached"`. *About 4 lines.*
@@ -219,8 +225,9 @@ views.event_timeline(traces["buffered, limit 300"], "A long value, buffered")
 
 # %% [markdown]
 # After the empty first fragment, a minute of nothing but pings, which the SDK hides from your loop.
-# The simulator sends one every 30 seconds, as users have reported of the API, but that is no promise,
-# and some gateways do not pass them on.
+# Any bytes restart the timeout, pings included, but these came too far apart for a limit of 20. The
+# simulator sends one every 30 seconds, as one user has reported of the API. That is no promise:
+# another, probably behind a gateway, heard none at all.
 #
 # If long calls die after a suspiciously round number of seconds, look for a timeout on the way. Then
 # raise it, or set `eager_input_streaming` so that the line is never quiet.
@@ -283,10 +290,11 @@ assert booked == ["out", "out", "back"]
 # - After an overload inside the stream, a broken connection or an early end, try again.
 # - Raise `RuntimeError` after three such attempts, or at once if a reply finishes with a stop reason
 #   other than `tool_use`.
-# - Let a 400 out as it is, with no retry.
+# - Let a 400 out as it is, with no retry. An interrupt must come out too, as a `KeyboardInterrupt`.
 #
-# The input is valid JSON here, so use the stream helper or `msglab.record`, as you like. It is good
-# manners to wait between attempts, with `msglab.clock(client).sleep(seconds)`. *About 16 lines.*
+# The input is valid JSON here, so use the stream helper or `msglab.record`, as you like. (Each of
+# `trace.tool_inputs` has a `name` and a `value`.) It is good manners to wait between attempts, with
+# `msglab.clock(client).sleep(seconds)`. *About 16 lines.*
 
 
 # %% nbgrader={"grade": false, "grade_id": "stream_then_run_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -468,6 +476,7 @@ assert [problem.severity for problem in problems] == ["error"]
 problems
 
 # %% [markdown]
+# The heading points at the message with the calls, and the API at the one that should answer them.
 # The API's message names the rule, and the fix names the cause, which is not always the same thing. The
 # checker knows only the rules that we know, so if it finds nothing, believe the API, and keep
 # `error.request_id` to quote to Anthropic's support.

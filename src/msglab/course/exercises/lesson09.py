@@ -86,6 +86,10 @@ def _streamed(replies: list[Json], options: Json, answer: Answer) -> Json:
         raise
     except (RuntimeError, anthropic.APIError) as error:
         ending = type(error).__name__
+    except KeyboardInterrupt:
+        if not replies or replies[0].get("fault") != "interrupt":  # then it is the learner's own
+            raise
+        ending = "KeyboardInterrupt"
     return {"posted": posted, "requests": len(sim.requests), "ended with": ending}
 
 
@@ -119,6 +123,9 @@ def stream_then_run() -> Iterator[Case]:
          "Run tools only under `tool_use`. For any other stop reason, raise `RuntimeError`."),
         ("a bad request", "a 400, for a request with no messages", [], 1, "BadRequestError",
          "A 400 will be a 400 again. Let it out at once."),
+        ("an interrupt", f"an interrupt {again}", [broken("interrupt"), whole], 1,
+         "KeyboardInterrupt",
+         'The user asked to stop. If `trace.outcome` is "interrupted", raise `KeyboardInterrupt`.'),
     ]  # fmt: skip
     twice = (
         lambda got: got["posted"].count("Busan") > 1,

@@ -450,6 +450,10 @@ msglab.check(move_marker)
 views.cache_explorer()
 
 # %% [markdown]
+# When requests come further apart than an entry lives, each of them writes, and the cache is the
+# dearest way to send them. Long replies hide the saving, since output is never discounted. And the
+# older Haiku caches nothing below 4,096 tokens, so the same code silently stops saving.
+#
 # A hit saves time as well, since the model need not work through the prefix before it begins. One
 # handbook is too short to show that clearly, so we send ten copies, and time the first text.
 #

@@ -361,7 +361,7 @@ def run_on_a_good_day(requests):
 unfinished = set(bad_day.index[bad_day["why"] != "end_turn"])
 second = run_on_a_good_day([request for request in requests if request["custom_id"] in unfinished])
 
-assert len(second) == 5 and sum(second["why"] == "end_turn") == 3
+assert (len(second), sum(second["why"] == "end_turn")) == (5, 3), "true of our eight passages"
 second
 
 # %% [markdown]
@@ -383,7 +383,7 @@ second
 roomy = {"custom_id": "p58", "params": {**params_for(passages["p58"]), "max_tokens": 400}}
 final = run_on_a_good_day([roomy]).combine_first(second).combine_first(bad_day)
 
-assert list(final.index[final["why"] != "end_turn"]) == ["p31"]
+assert list(final.index[final["why"] != "end_turn"]) == ["p31"], "true of our eight passages"
 final
 
 

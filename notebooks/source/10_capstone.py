@@ -274,14 +274,16 @@ assert not call.runnable
 # %% [markdown]
 # That one test would have saved the file. Each of `trace.tool_inputs` has the call's `id` and
 # `name`, its `raw` text and parsed `value`, whether it is `runnable`, and the `problem` if not.
-# `trace.content` has the reply's blocks as dicts, with `{}` in place of input that did not parse.
+# `trace.content` has the reply's blocks as dicts, with `{}` in place of input that did not parse,
+# and `trace.text` is its text, joined.
 #
 # Write `settle_reply(trace, functions, messages)`, for a reply that finished with `end_turn` or
 # `tool_use`. It extends `messages` in place, and returns nothing.
 #
 # - Store the reply, less any empty text block. If that leaves nothing, store nothing.
-# - Run each runnable call once, and answer all the calls. A function may return anything that JSON
-#   can hold. A call that is not runnable, has no function or raises gets an error result.
+# - Run each runnable call once, as `functions[name](**value)`, and answer all the calls. A function
+#   may return anything that JSON can hold. A call that is not runnable, has no function or raises
+#   gets an error result.
 # - The editor may interrupt the kernel while a tool is running. Let the `KeyboardInterrupt` through,
 #   but leave the reply in `messages`, with a result for every call.
 #
@@ -332,8 +334,9 @@ msglab.check(settle_reply)
 # | `finished` | `end_turn` | Settle it, and return its text. |
 # | `finished` | anything else | Give up. |
 #
-# A reply that is sent again was never stored, and none of its tools ran. That is what makes a retry
-# safe, and it is why showing and settling are separate functions.
+# When a request is sent again, its first reply was never stored, and none of its tools ran. That is
+# what makes a retry safe, and it is why showing and settling are separate functions. A request that
+# the API refuses has no trace: `record` raises the SDK's exception, and you can let that out.
 #
 # Write `assistant(client, messages, tools, functions, handbook, show)`. It does all that the three
 # stages do, and follows the table.
@@ -419,7 +422,8 @@ def previewer(client, show):
 
 
 # %% [markdown]
-# We force the first call and turn thinking off, so that the file starts at once. The run number
+# We force a call and turn thinking off, so that the file starts at once. (The kit's loop drops
+# `tool_choice` once that call has run, or the model could never end its turn.) The run number
 # ahead of the handbook breaks the cache on purpose, as in lesson 07, so that each run of this cell
 # starts cold. Leave it out of a real program.
 #
@@ -455,15 +459,16 @@ rows = [
     for u in usages
 ]
 assert usages[-1].cache_read_input_tokens > 0, "the last request should find the handbook cached"
-pd.DataFrame(rows, columns=["written to cache", "read from cache", "plain input", "output"])
+columns = ["written to cache", "read from cache", "plain input", "output"]
+pd.DataFrame(rows, [f"request {n + 1}" for n in range(len(rows))], columns)
 
 # %% [markdown]
 # The first request writes the handbook, and the second reads it. So the cache pays for itself within
 # a single job, because a round trip is two requests.
 #
 # When your scorecard is clean, give the desk to your own assistant. Copy this into a new cell, and
-# try interrupting the kernel while the file is growing. Then call `assistant` again with the same
-# `messages`: the history is still good.
+# try interrupting the kernel while the file is growing. Then run its second line alone, in
+# another cell: the history in `messages` is still good.
 #
 # ```python
 # messages = [{"role": "user", "content": JOB}]

@@ -301,8 +301,8 @@ msglab.check(join_results)
 # ## What it cost
 #
 # Each message has its `usage`, whose `service_tier` says `batch`; `msglab.cost` sees that, and halves
-# the price. The chart takes the tokens of our replies and prices them four ways, scaled up to ten
-# thousand requests. The last bar is the way that we sent them.
+# the price. The chart takes the tokens of our replies and prices them four ways. The last bar is
+# the way that we sent them.
 #
 # > **Predict.** Our requests are nearly all handbook. Which saves more here, the cache alone or the
 # > batch alone?
@@ -318,7 +318,8 @@ if results := results_of(client, batch_id):
 # and shared, and our output short. The cache does nothing for output or for input that differs,
 # while a batch halves everything. Best of all, **the two discounts multiply**.
 #
-# Take the cached bars as a sketch. The simulator lets one request write and all the others read. In
+# The batch's half holds at any size, but do not scale the cached bars up.
+# The simulator lets one request write and all the others read. In
 # a real batch the requests run side by side, so hits are not promised, and each miss pays for a
 # write. On the other hand, a real job of ten thousand has far more readers to share each write than
 # our handful has. Try a sample, and read its `usage`.

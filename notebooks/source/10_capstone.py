@@ -328,7 +328,7 @@ msglab.check(settle_reply)
 # | `trace.outcome` | `trace.stop_reason` | What to do |
 # |---|---|---|
 # | `interrupted` | | Raise `KeyboardInterrupt`. The editor meant it. |
-# | `dropped` or `error` | | Wait a little, and send the request again. |
+# | `dropped` or `error` | | Wait a little, and send the request again. (To be thrifty, go by `trace.error["type"]`, as in lesson 09.) |
 # | `finished` | `max_tokens` | Send it again, with more room. |
 # | `finished` | `tool_use`, with a call | Settle it, and go round again. |
 # | `finished` | `end_turn` | Settle it, and return its text. |

@@ -34,7 +34,7 @@ def sent_one_by_one(params):
 
 
 def bill(replies):
-    return 2500 * sum(msglab.cost(reply.usage, reply.model) for reply in replies)
+    return 100 * sum(msglab.cost(reply.usage, reply.model) for reply in replies)
 
 
 def test_each_bar_is_what_that_way_of_sending_is_billed(entries):
@@ -45,7 +45,7 @@ def test_each_bar_is_what_that_way_of_sending_is_billed(entries):
     picture = views.batch_cost_chart(iter(replies))
     assert totals(picture) == expected
     assert totals(views.batch_cost_chart(cached)) == expected
-    assert f"batched: {plain / 2:.2f} USD (50%)" in picture.alt
+    assert f"batched: {plain / 2:.3f} cents (50%)" in picture.alt
     assert any("Simulated" in text.get_text() for text in picture.figure.texts)
     assert replies[0].usage.service_tier == "batch"
 

@@ -34,13 +34,12 @@ def _dollars(reply: Message, cached: bool, batch: bool) -> tuple[float, float]:
 def batch_cost_chart(
     replies: Iterable[Message], title: str = "The same work at four prices"
 ) -> tuple[Figure, str]:
-    """USD for 10,000 replies like these. The cached bars keep the hits that `usage` reports."""
+    """US cents for these replies. The cached bars keep the hits that `usage` reports."""
     replies = list(replies) if isinstance(replies, Iterable) else []
     if not replies or not all(isinstance(reply, Message) for reply in replies):
         raise TypeError("Give a list of replies: `entry.result.message` of each that succeeded.")
     prices = [[_dollars(reply, *way) for reply in replies] for way in WAYS.values()]
-    scale = 10_000 / len(replies)
-    inputs, outputs = ([scale * sum(pair[i] for pair in row) for row in prices] for i in (0, 1))
+    inputs, outputs = ([100 * sum(pair[i] for pair in row) for row in prices] for i in (0, 1))
     totals = [a + b for a, b in zip(inputs, outputs, strict=True)]
 
     figure, axes = canvas(title, sources(replies), height=3.0, left=1.6)
@@ -50,11 +49,11 @@ def batch_cost_chart(
         axes.barh(rows, outputs, 0.62, inputs, color=ORANGE, hatch="///", edgecolor="white", lw=0),
     ]
     for row, (name, total) in enumerate(zip(WAYS, totals, strict=True)):
-        words = f"{total:,.2f} USD ({total / (totals[0] or 1):.0%})"
+        words = f"{total:,.3f} cents ({total / (totals[0] or 1):.0%})"
         at = (total, row)
         axes.annotate(words, at, (6, 0), textcoords="offset points", va="center", color=INK)
         notes.append(f"{name}: {words}")
-    unit = f"USD for 10,000 requests, at the average cost of these {len(replies):,}"
+    unit = f"US cents for these {len(replies):,} requests"
     axes.set_xlabel(unit)
     axes.set_xlim(0, 1.35 * max(totals) or 1)
     axes.set_yticks(rows, list(WAYS))

@@ -10,6 +10,10 @@
 #
 # In this lesson you will make a first call, learn what is real here and what is simulated, and try
 # an exercise. *About 10 minutes.* Click a cell and press **Shift+Enter** to run it.
+#
+# The outputs that you see already were stored, so that a lesson can be read without running it.
+# Sliders and buttons appear only when you run their cell. You will often be asked to guess a
+# result, so to keep the surprise, begin each lesson with **Edit → Clear Outputs of All Cells**.
 
 # %%
 import msglab
@@ -43,8 +47,11 @@ print("tokens in:", reply.usage.input_tokens, " tokens out:", reply.usage.output
 assert reply.role == "assistant"
 
 # %% [markdown]
-# That `assert` is a habit of this course. Where a lesson makes a claim, a line of code holds it to
-# it. If the API or the SDK changes, the lesson fails and does not go on teaching something false.
+# If that seems a lot of tokens for one sentence, it is: the model may think before it answers, and
+# that counts too. Lesson 01 shows where.
+#
+# The `assert` is a habit of this course. Where a lesson makes a claim, a line of code tests it. If
+# the API or the SDK changes, the lesson fails and does not go on teaching something false.
 #
 # ## What is real, and what is not
 #
@@ -63,7 +70,7 @@ assert isinstance(client, anthropic.Anthropic)
 # | | On the simulator |
 # |---|---|
 # | The SDK, with its types, exceptions and retries | Real |
-# | What your request causes: refusals, cut replies, buffering, caching | Computed, by rules taken from the documentation and from recorded traffic |
+# | What your request causes: errors, cut replies, buffering, caching | Computed, by rules taken from the documentation and from recorded traffic |
 # | What the model says | Scripted. There is no model. |
 # | Times and token counts | Estimates. Every figure says where its data came from. |
 #
@@ -90,8 +97,9 @@ print(*[block.text for block in other.content if block.type == "text"])
 # when you ask. Lessons often make one of their own for that. `queue` dictates its next reply, and
 # `realtime=False` lets it work out times without making you wait.
 #
-# Here it sends the same note twice, as the input of a tool, and we record when each character
-# arrives. One setting differs. You need not follow the code yet.
+# Here it sends the same note twice, as the input of a tool (a function of yours that the model asks
+# you to call), and we record when each character arrives. One setting differs. You need not follow
+# the code yet.
 
 # %%
 sim = msglab.Simulator(realtime=False)
@@ -144,8 +152,8 @@ msglab.check(total_tokens)
 # ANTHROPIC_API_KEY=your-key
 # ```
 #
-# JupyterLab hides such files, so make it in a terminal or another editor. Only that first line goes
-# online: a key that merely happens to be set does not. The first cell of each lesson says which
+# JupyterLab hides such files, so make it in a terminal or another editor. It is the first line that
+# makes the switch: a key alone never takes you online. The first cell of each lesson says which
 # back end you are on. The course uses the cheapest current model, on which our first call costs:
 
 # %%

@@ -15,7 +15,6 @@
 
 # %%
 import anthropic
-import pandas as pd
 
 import msglab
 from msglab import MODEL, views
@@ -44,7 +43,7 @@ assert reply.role == "assistant" and isinstance(reply.content, list)
 # The reply is a message too, in the role `assistant`. But its `content` is no string. It is a list
 # of **blocks**, each with a `type`. (The string that we sent is short for a list of one `text`
 # block.) A great deal of example code takes the answer from the first block, so let us try that.
-# Live, the model may not think about so easy a question, so this cell asks a simulator.
+# Live, the blocks vary from run to run, so this cell asks a simulator.
 #
 # > **Predict.** What does `content[0].text` give?
 
@@ -211,8 +210,9 @@ views.token_chart(replies)
 
 # %%
 step = (sent[-1] - sent[0]) / (len(sent) - 1)
-totals = {turns: round(sum(sent[0] + step * i for i in range(turns))) for turns in (10, 100, 1000)}
-pd.DataFrame(totals.items(), columns=["turns", "input tokens in all (projected)"])
+for turns in (10, 100, 1000):
+    total = sum(sent[0] + step * i for i in range(turns))
+    print(f"{turns:5} turns: about {total:10,.0f} input tokens in all")
 
 # %% [markdown]
 # Ten times the turns, about a hundred times the input. There are two remedies:
@@ -239,8 +239,8 @@ except anthropic.BadRequestError as error:
 # change. (This model does take a `system` message later in a conversation, after a `user` one.)
 #
 # The API reports one fault at a time, and tells you what it saw, which is not always what you did.
-# `msglab.check_request` holds the same arguments to the API's known rules, without sending
-# anything. It lists all that it finds, each with the likely cause.
+# `msglab.check_request` takes the same arguments, as a dict, and tests them against the API's known
+# rules without sending anything. It lists all that it finds, each with the likely cause.
 #
 # > **Predict.** This request has three faults. How many can you find?
 
@@ -259,10 +259,11 @@ msglab.check_request(request)
 
 # %% [markdown]
 # Two of them were once good advice, and you will still find them in older code. `temperature` has
-# been removed, and current models will not finish a reply that you begin for them. The empty
-# message is the one that creeps up on you. Now and then a model ends its turn with no blocks at
-# all. Store that reply, and you risk a 400 on every later request. (It is only a warning here,
-# because the evidence on whether the API always refuses it is mixed.)
+# been removed: the SDK raises `TypeError` for it before the API can object. And current models will
+# not finish a reply that you begin for them, which was called **prefill**. The empty message is the
+# one that creeps up on you. Now and then a model ends its turn with no blocks at all. Store that
+# reply, and you risk a 400 on every later request. (It is only a warning here, because the evidence
+# on whether the API always refuses it is mixed.)
 #
 # One more rule, which only a server can check. A thinking block's signature is bound to all that
 # came before it. Here, on a simulator, we change the system prompt in mid-conversation.

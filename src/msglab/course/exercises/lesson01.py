@@ -99,6 +99,10 @@ def _expect(sent: list[str], history: list[str], got: str = "the reply") -> Json
 @exercise
 def chat_turn() -> Iterator[Case]:
     first, second = ["user: Q1", "assistant: A1"], ["user: Q2", "assistant: A2"]
+    unconverted = (
+        lambda got: "Extra inputs are not permitted" in str(got),
+        "A reply has fields, such as `id`, that a message may not have. Store `reply.to_param()`.",
+    )
     yield Case(
         "the first turn",
         'an empty history, the words "Q1" and the system prompt "Be brief."; the reply is "A1"',
@@ -126,6 +130,7 @@ def chat_turn() -> Iterator[Case]:
         partial(_chat, [reply("A1"), reply("A2")]),
         _expect([*first, "user: Q2"], first + second),
         "The API remembers nothing. Send the whole history, and then the new message.",
+        [unconverted],
     )
     yield Case(
         "a reply with thinking",
@@ -141,10 +146,11 @@ def chat_turn() -> Iterator[Case]:
         _expect([*first, "user: Q2"], first, "the exception"),
         "A retry would now ask twice. Change `history` only once the reply has come.",
         [
+            unconverted,
             (
                 lambda got: got["caller got"] != "the exception",
                 "Let the exception through. The caller needs to know that the turn failed.",
-            )
+            ),
         ],
     )
     yield Case(

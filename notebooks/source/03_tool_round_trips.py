@@ -111,8 +111,9 @@ result = {"type": "tool_result", "tool_use_id": call.id, "content": json.dumps(v
 assert send(client, [question, {"role": "user", "content": [result]}]) is None
 
 # %% [markdown]
-# It is not. The API keeps no state, so it has never heard of that id. The call must be in the
-# history too, which gives us the other three steps.
+# It is not. The API keeps no state, so it has never heard of that id. (The path says `messages.0`
+# because our two `user` messages were merged.) The call must be in the history too, which gives us
+# the other three steps.
 #
 # - **Step 3: append the whole reply.** Do not pick out the call or rebuild it. `to_param()` keeps
 #   every block, thinking included.
@@ -128,8 +129,10 @@ final = send(client, history)
 views.conversation_blocks([*history, final])
 
 # %% [markdown]
-# That is a **round trip**: two requests and four messages for one question. Everything else in
-# this lesson is those five steps, repeated or gone wrong.
+# That is a **round trip**: two requests and four messages for one question. Everything else in this
+# lesson is those five steps, repeated or gone wrong. Try them with a question or a tool of your
+# own. With no script, the simulator makes up arguments that fit the schema, so do not be surprised
+# if you ask about bells and it looks up chains.
 #
 # ## Several calls at once
 #
@@ -216,12 +219,12 @@ TOOLS = [stock_tool, delivery_tool]
 quick = msglab.Simulator(realtime=False).client()
 when = {"role": "user", "content": "When could Dingle deliver more bells?"}
 asked = quick.messages.create(**settings | {"tools": TOOLS}, messages=[when])
-call = next(block for block in asked.content if block.type == "tool_use")
+slow = next(block for block in asked.content if block.type == "tool_use")
 try:
-    delivery_time(**call.input)
+    delivery_time(**slow.input)
 except Exception as error:
     for words in (str(error), repr(error)):
-        failed = {"type": "tool_result", "tool_use_id": call.id, "content": words, "is_error": True}
+        failed = {"type": "tool_result", "tool_use_id": slow.id, "content": words, "is_error": True}
         send(quick, [when, asked.to_param(), {"role": "user", "content": [failed]}], tools=TOOLS)
 
 # %% [markdown]
@@ -306,8 +309,8 @@ print(last.stop_reason, "after", len(messages) // 2, "requests")
 # Press **Next** to walk through what the loop did. A call and its result carry the same number.
 # (Live, the model may take another route.)
 #
-# 1. Stop at step 2. Which calls are waiting? Could you send the history as it stands?
-# 2. Why could the call at step 4 not have been made at step 2?
+# 1. Stop at reply 1. Which calls have no result? Could you send the history as it stands?
+# 2. Why could the call in reply 2 not have been made in reply 1?
 # 3. How many times was the first question sent?
 
 # %%
@@ -338,7 +341,8 @@ assert len(sim.requests) == 4
 # results. Then the user types something.
 
 # %%
-broken = [count_all, several.to_param(), {"role": "user", "content": "Are you still there?"}]
+unanswered = {"role": "assistant", "content": several.to_dict()["content"]}
+broken = [count_all, unanswered, {"role": "user", "content": "Are you still there?"}]
 assert not send(msglab.Simulator(realtime=False).client(), broken)
 
 views.conversation_blocks(broken)
@@ -353,8 +357,9 @@ views.conversation_blocks(broken)
 #
 # Write `mend_history(messages)`, which returns a history that can be sent. Each call that has no
 # result gets an error result, such as "Interrupted: this tool may have run." Keep everything that
-# was there, and add nothing else. The messages and blocks are plain dicts, and a `content` may be
-# a string. *About 12 lines.*
+# was there, and add nothing else. The messages and blocks are plain dicts, as in a history loaded
+# from JSON, and a `content` may be a string. (`to_param()` leaves its blocks as objects, which is
+# why `broken` uses `to_dict()`.) *About 12 lines.*
 
 
 # %% nbgrader={"grade": false, "grade_id": "mend_history_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}

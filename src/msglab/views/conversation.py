@@ -37,7 +37,7 @@ def conversation_blocks(messages: Sequence[Any], system: str | list[Json] | None
 def step_through(messages: Sequence[Any]) -> Panel:
     """Walk through a history a message at a time, and see each call wait for its result."""
     history = _history(messages)
-    slider = w.IntSlider(1, min=1, max=len(history), description="Step", layout={"flex": "1"})
+    slider = w.IntSlider(1, min=1, max=len(history), description="Messages", layout={"flex": "1"})
     back, forward = (w.Button(description=d, layout={"width": "70px"}) for d in ("Back", "Next"))
     shown = w.HTML()
 
@@ -194,7 +194,7 @@ def _caption(history: list[Json]) -> str:
     replies = sum(message["role"] == "assistant" for message in history)
     if last["role"] == "assistant":
         calls = len(_ids(last, "tool_use"))
-        asks = f"asks for {_some(calls, 'call')}, and waits" if calls else "asks for no tool"
+        asks = f"asks for {_some(calls, 'call')}" if calls else "asks for no tool"
         return f"Reply {replies}: the model {asks}."
     results = len(_ids(last, "tool_result"))
     adds = f"add {_some(results, 'result')} and " if results else ""

@@ -186,8 +186,9 @@ assert cut.stop_reason is None
 #
 # Write `rebuild(events)`. It takes a list like `events` above, and returns a dict with three keys:
 # `text` (all of the text, joined), `stop_reason` and `output_tokens`. The reply may begin with a
-# thinking block, whose deltas are of other types. If the stream was cut, report what it had said
-# by then. A text delta is `event.delta`, with a `type` and a `text`. *About 10 lines.*
+# thinking block, whose deltas are of other types. If the stream was cut, report what it had said by
+# then, which includes the count in `message_start`. In a `content_block_delta` event, `event.delta`
+# has a `type`, and a `text` if that type is `text_delta`. *About 10 lines.*
 
 
 # %% nbgrader={"grade": false, "grade_id": "rebuild_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}

@@ -184,8 +184,8 @@ views.arrival_chart({"buffered": buffered})
 #             yield finished_at, piece
 # ```
 #
-# The stall grows with the value. Ours lasts seconds. For a file of a few thousand tokens, people
-# have reported two minutes of silence.
+# The stall grows with the value. Ours lasts seconds. For a value of 4,000 tokens, one user has
+# reported two minutes of silence.
 #
 # ## Ask for it as it is written
 #
@@ -212,13 +212,15 @@ views.arrival_chart(both)
 # %%
 pieces = {name: trace.tool_inputs[0].fragments for name, trace in both.items()}
 for name, fragments in pieces.items():
-    print(f"{name:13}{len(fragments):4} fragments: {fragments[1:5]}")
+    mean, middle = len("".join(fragments)) / len(fragments), len(fragments) // 2
+    print(f"{name}: {len(fragments)} fragments, of {mean:.0f} characters on average")
+    print("  ", fragments[middle : middle + 3])
 
 assert len(pieces["fine-grained"]) < len(pieces["buffered"])
 
 # %% [markdown]
-# They are **fewer and longer**. The name is about timing, and small pieces are no sign of a smooth
-# stream: the buffered ones came in two heaps.
+# They are **fewer and longer**, on average. The name is about timing, and small pieces are no sign
+# of a smooth stream: the buffered ones came in two heaps.
 #
 # Here is what your user would see. Press ▶, or drag the slider.
 #
@@ -349,7 +351,7 @@ def both_modes(tool_input, tokens_per_second):
 # %% [markdown]
 # Edit the JSON and press **Stream it**. Predict each result first.
 #
-# 1. Choose `title` under **Write first**. Which mode gains more from that?
+# 1. Choose `title` under **Write first**. How soon can each mode use it now?
 # 2. Wrap everything in one key, as `{"post": {...}}`. What happens to the staircase?
 # 3. Slow the model to 30 tokens a second. Does the shape change, or only the scale?
 
@@ -422,7 +424,9 @@ msglab.check(is_fine_grained)
 #
 # Why is buffering the default, if it only makes you wait? Because the API uses the wait to check
 # that each value is JSON. Turn it off, and you get what the model wrote, **whether or not it
-# parses**. That is the price, and [lesson 06](06_invalid_json.ipynb) shows how to pay it.
+# parses**. That is the price, and [lesson 06](06_invalid_json.ipynb) shows how to pay it. Do not
+# expect too much of the check, though: buffered input can still miss your schema, or be cut short
+# as in lesson 02.
 #
 # | Your tool's input | Choose |
 # |---|---|

@@ -17,7 +17,7 @@ MOST_CHARACTERS = 100_000
 def playground(run: Callable[[dict[str, Any], float], Traces], example: dict[str, Any]) -> Panel:
     """`run(tool_input, tokens_per_second)` makes the traces. The lesson writes it, on the page."""
     wide = {"description_width": "initial"}
-    editor = w.Textarea(_spelled(example), rows=9, layout={"width": "auto"})
+    editor = w.Textarea(_spelled(example), rows=11, layout={"width": "auto"})
     first = w.Dropdown(
         description="Write first", options=list(example), style=wide, layout={"width": "230px"}
     )

@@ -63,7 +63,7 @@ def _pane(name: str, colour: str, fragments: int, size: int, text: str) -> str:
     tail = ("…" if size > TAIL else "") + text[max(0, size - TAIL) : size]
     return (
         f'<div style="flex:1;min-width:0;border-top:4px solid {colour}">'
-        f"<b>{escape(name)}</b>: {size:,} characters in {fragments:,} fragments"
+        f"<b>{escape(name)}</b>: {size:,} characters in {fragments:,} fragment{'s' * (fragments != 1)}"
         # column-reverse keeps the newest text in view, as a terminal does
         '<div style="height:190px;overflow:auto;display:flex;flex-direction:column-reverse;'
         'background:rgba(128,128,128,0.1);padding:6px"><div style="flex:1 0 auto;'

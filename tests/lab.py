@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-NOTEBOOK = ".jp-NotebookPanel:not(.lm-mod-hidden)"
+NOTEBOOK = '.jp-NotebookPanel:not(.lm-mod-hidden):not([style*="content-visibility: hidden"])'
 
 
 @contextmanager

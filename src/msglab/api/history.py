@@ -134,7 +134,8 @@ def _calls(turns: list[Turn]) -> Iterator[Problem]:
         else:
             continue
         at = f"messages.{min(n + 1, len(turns) - 1)}"  # the API names the turn after the call
-        yield problem(rule, turn.path, at=at, ids=", ".join(missing))
+        culprit = turns[n + 1] if rule == "result_after_text" else turn
+        yield problem(rule, culprit.path, at=at, ids=", ".join(missing))
 
 
 def _roles(body: Json, turns: list[Turn]) -> Iterator[Problem]:

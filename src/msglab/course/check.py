@@ -11,7 +11,7 @@ from ..api.markup import GREEN, GREY, RED, card, escape, prose
 from .cases import EXERCISES, Answer, Case, Runaway
 from .contain import TooSlow, contained
 
-SECONDS: float = 5  # for one case, which normally takes milliseconds
+SECONDS: float = 10  # for one case. It normally takes milliseconds, but may have to import pandas.
 EXPLAINED = 3  # failures on a scorecard: a longer list would bury the table
 _ENDLESS = "Every loop needs a way out: count the turns or the attempts, and stop at a limit."
 

@@ -58,6 +58,13 @@ def reply_text() -> Iterator[Case]:
         ],
     )
     yield Case(
+        "text that begins with spaces",
+        "one text block, a line of indented code",
+        calling(_message("    water(pip)\n")),
+        "    water(pip)\n",
+        "Return the text as it came. In code or a poem, the white space is part of it.",
+    )
+    yield Case(
         "no blocks",
         "a reply whose `content` is `[]`",
         calling(_message()),

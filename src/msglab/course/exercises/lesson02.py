@@ -83,6 +83,8 @@ def next_action() -> Iterator[Case]:
          "You asked for this stop, so the text is all that you wanted."),
         ("tool_use", "text and a call", ["Ordering.", order], "run_tools",
          "The call need not be the first block. Look at the `type` of each."),
+        ("tool_use", "a call and then text", [order, "Ordered."], "run_tools",
+         "The call need not be the last block. Look at the `type` of each."),
         ("max_tokens", "text", ["First take the"], "more_room", table),
         ("model_context_window_exceeded", "text", ["The last entry"], "shorten",
          "The context is full, so a higher `max_tokens` will not help."),

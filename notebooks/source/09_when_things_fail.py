@@ -476,7 +476,6 @@ assert [problem.severity for problem in problems] == ["error"]
 problems
 
 # %% [markdown]
-# The heading points at the message with the calls, and the API at the one that should answer them.
 # The API's message names the rule, and the fix names the cause, which is not always the same thing. The
 # checker knows only the rules that we know, so if it finds nothing, believe the API, and keep
 # `error.request_id` to quote to Anthropic's support.

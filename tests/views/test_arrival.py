@@ -108,3 +108,8 @@ def test_playground_follows_the_input_the_order_and_the_speed():
     editor.value = "{}"
     button.click()
     assert message.value == "" and runs[-1] == ({}, 30)
+
+
+def test_a_wide_label_is_not_clipped():
+    [axes] = views.field_chart(both({"W" * 40: 1})).figure.axes
+    assert 0 <= axes.yaxis.get_tightbbox().x0 < 20

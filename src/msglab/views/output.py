@@ -100,6 +100,7 @@ def chart(draw: Callable[P, tuple[Figure, str]]) -> Callable[P, Picture]:
     def picture(*args: P.args, **kwargs: P.kwargs) -> Picture:
         with matplotlib.style.context(["default", _STYLE, {"font.family": list(_fonts())}]):
             figure, alt = draw(*args, **kwargs)
+            _make_room_for_labels(figure.axes[0])
             raw = io.BytesIO()
             figure.savefig(raw, format="rgba", dpi=DPI)
         image = Image.frombytes("RGBA", figure.canvas.get_width_height(), raw.getvalue())
@@ -108,6 +109,14 @@ def chart(draw: Callable[P, tuple[Figure, str]]) -> Callable[P, Picture]:
         return Picture(png.getvalue(), alt, figure)
 
     return picture
+
+
+def _make_room_for_labels(axes: Axes) -> None:
+    """A learner's labels can be wider than the margin that suits ours."""
+    labels, box = axes.yaxis.get_tightbbox(), axes.get_position()
+    if labels and labels.x0 < 0:
+        more = (8 - labels.x0) / (INCHES * DPI)
+        axes.set_position((box.x0 + more, box.y0, box.width - more, box.height))
 
 
 def canvas(

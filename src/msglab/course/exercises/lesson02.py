@@ -83,8 +83,6 @@ def next_action() -> Iterator[Case]:
          "You asked for this stop, so the text is all that you wanted."),
         ("tool_use", "text and a call", ["Ordering.", order], "run_tools",
          "The call need not be the first block. Look at the `type` of each."),
-        ("tool_use", "a call and then text", [order, "Ordered."], "run_tools",
-         "The call need not be the last block. Look at the `type` of each."),
         ("max_tokens", "text", ["First take the"], "more_room", table),
         ("model_context_window_exceeded", "text", ["The last entry"], "shorten",
          "The context is full, so a higher `max_tokens` will not help."),
@@ -97,6 +95,8 @@ def next_action() -> Iterator[Case]:
          "An empty reply is a normal ending. Do not count on there being a block."),
         ("tool_use", "no call", ["Ordering."], "stop",
          "There is no call to run. Look for a `tool_use` block before you say so."),
+        ("tool_use", "a call and then text", [order, "Ordered."], "run_tools",
+         "The call need not be the last block. Look at the `type` of each."),
         ("invented_next_year", "text", ["It is safe to cut the"], "stop",
          "A reason that you do not know needs a default branch, and that branch must stop."),
     ]  # fmt: skip

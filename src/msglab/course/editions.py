@@ -28,6 +28,11 @@ def find_lesson(name: str) -> str:
     raise ValueError(f"{name} is neither a notebook file nor a lesson (00 to {lessons()[-1][:2]}).")
 
 
+def find_lessons(names: list[str]) -> list[str]:
+    """Those named, or all of them if none is."""
+    return [find_lesson(name) for name in names] or lessons()
+
+
 def solved(lesson: str) -> Notebook:
     """With its solutions, between the markers that nbgrader knows."""
     import jupytext  # slow to import, and learners never need it

@@ -30,7 +30,7 @@ def grade(folder: Path, out: Path, names: list[str], timeout: int) -> None:
     if not handed_in:
         raise ValueError(f"No notebook of this course was found in {folder}.")
     lessons = sorted({editions.find_lesson(name) for name in names} or handed_in)
-    exercises = {lesson: list(check_cells(lesson)) for lesson in lessons}
+    exercises = {lesson: check_cells(lesson) for lesson in lessons}
     columns = [f"{lesson[:2]}_{name}" for lesson in lessons for name in exercises[lesson]]
     (out / "feedback").mkdir(parents=True, exist_ok=True)
     taken: set[str] = set()
@@ -42,7 +42,7 @@ def grade(folder: Path, out: Path, names: list[str], timeout: int) -> None:
 
         def mark_student(student: Student) -> list[Marks]:
             return [
-                mark(student.notebooks[lesson], lesson, timeout, fonts)
+                mark(student.notebooks[lesson], exercises[lesson], timeout, fonts)
                 if lesson in student.notebooks
                 else Marks(dict.fromkeys(exercises[lesson], 0.0), notes=["missing"])
                 for lesson in lessons

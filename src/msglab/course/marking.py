@@ -53,9 +53,8 @@ class _Execute(Execute):  # type: ignore[misc]
         return None
 
 
-def mark(path: Path, lesson: str, timeout: int, fonts: str) -> Marks:
+def mark(path: Path, checks: dict[str, Any], timeout: int, fonts: str) -> Marks:
     """Never raises for a fault of the submission's. `fonts` is a folder for matplotlib's cache."""
-    checks = check_cells(lesson)
     marks = Marks(dict.fromkeys(checks, 0.0))
     try:
         notebook = _with_our_checks(editions.read_notebook(path), checks)

@@ -42,8 +42,7 @@ def run(names: list[str], html: Path | None) -> bool:
 
 def build(names: list[str]) -> bool:
     """Make the learner's edition. It is always simulated, so that every build is the same."""
-    lessons = [editions.find_lesson(name) for name in names] or editions.lessons()
-    jobs = [Job(lesson, editions.blank(lesson)) for lesson in lessons]
+    jobs = [Job(lesson, editions.blank(lesson)) for lesson in editions.find_lessons(names)]
     if not _run_all(jobs, {"MSGLAB_BACKEND": "simulator", "MSGLAB_MODEL": ""}):
         return False
     for job in jobs:

@@ -39,7 +39,7 @@ def copy_lessons(folder: Path) -> None:
 def write_solved(folder: Path, names: list[str]) -> None:
     """The sources as notebooks, for an instructor or for the source folder of an nbgrader course."""
     folder.mkdir(parents=True, exist_ok=True)
-    for lesson in [editions.find_lesson(name) for name in names] or editions.lessons():
+    for lesson in editions.find_lessons(names):
         path = folder / f"{lesson}.ipynb"
         made = _create(path, editions.as_bytes(editions.solved(lesson)))
         print(f"Wrote {path}" if made else f"Kept {path}, which is already there")

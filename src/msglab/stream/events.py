@@ -57,7 +57,7 @@ def read_frames(response: httpx2.Response) -> Iterator[tuple[str, Any]]:
     chunks = response.iter_bytes()
     for chunk in chunks:
         # A chunk that is exactly one frame, spelled as the API spells it, is the usual case, and
-        # this reads it in a third of the time. The SDK's decoder is the judge of all others.
+        # this reads it in about half the time. The SDK's decoder is the judge of all others.
         if usual := _ONE_FRAME(chunk):
             try:
                 data = jiter.from_json(usual[2], cache_mode="keys")

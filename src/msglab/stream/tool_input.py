@@ -77,7 +77,7 @@ def read_tool_input(
 
 
 def _plainly_good(text: str) -> Any:
-    """The value, ten times as fast as the scanner, or a ValueError where there is any doubt."""
+    """The value, without the cost of the scanner, or a ValueError where there is any doubt."""
     if text.count("[") + text.count("{") > MAX_DEPTH:
         raise ValueError("it may be nested too deeply")
     value = jiter.from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)

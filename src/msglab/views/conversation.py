@@ -12,12 +12,12 @@ from matplotlib.ticker import MaxNLocator
 
 from ..api.body import Json, blocks_of, plain
 from ..api.markup import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, escape
+from .caching import input_counts
 from .output import INK, PIXELS, Html, Panel, canvas, chart, legend, source_note
 
 COLOURS = {"text": BLUE, "thinking": GREY, "tool_use": ORANGE, "tool_result": GREEN}
 MOST_CHARACTERS = 600  # of one block
 _PAIRS = (SKY, PURPLE, ORANGE, GREEN)
-_INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 def conversation_blocks(messages: Sequence[Any], system: str | list[Json] | None = None) -> Html:
@@ -61,7 +61,7 @@ def token_chart(replies: Sequence[Message]) -> tuple[Figure, str]:
         isinstance(replies, Sequence) and replies and all(isinstance(r, Message) for r in replies)
     ):
         raise TypeError("Give a list of the replies that create() returned, one for each turn.")
-    sent = [sum(getattr(reply.usage, key) or 0 for key in _INPUTS) for reply in replies]
+    sent = [sum(input_counts(reply)) for reply in replies]
     again = [min(pair) for pair in zip([0, *sent], sent, strict=False)]
     new = [total - old for total, old in zip(sent, again, strict=True)]
     turns = range(1, len(sent) + 1)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from datetime import timedelta
 from random import Random
 
@@ -239,7 +240,9 @@ def test_warming_writes_and_says_nothing(sim):
     assert pattern(reply.usage) == "write"
 
 
-def test_an_entry_is_readable_once_the_first_response_begins(sim):
+def test_an_entry_is_readable_once_the_first_response_begins(sim, monkeypatch):
+    # On a busy machine the SDK's threads are slow, and virtual time must not run on without them.
+    monkeypatch.setattr("anthropic._base_client.get_platform", lambda: time.sleep(0.1) or "Linux")
     client = sim.async_client()
 
     async def at(seconds):

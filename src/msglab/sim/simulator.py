@@ -75,7 +75,10 @@ class Simulator:
 
     def async_client(self, **options: Any) -> anthropic.AsyncAnthropic:
         http = self._with_clock(anthropic.DefaultAsyncHttpxClient)
-        return anthropic.AsyncAnthropic(http_client=http, **_ADDRESS | options)
+        client = anthropic.AsyncAnthropic(http_client=http, **_ADDRESS | options)
+        # Else the first requests look it up in a thread, which virtual time would not wait for.
+        client._platform = "Unknown"
+        return client
 
     def advance(self, seconds: float) -> None:
         """Move the clock on: cache entries expire, and batches progress."""

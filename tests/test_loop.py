@@ -181,8 +181,8 @@ def test_only_what_the_api_takes_back_is_stored(desk, content, reason, stored):
 
 
 def test_a_cut_reply_is_asked_for_again_with_more_room(desk):
-    talk = desk.run(*[{"content": [call(), text("word " * 12)]}] * 3, DONE, max_tokens=8)
-    assert [request["max_tokens"] for request in desk.sim.requests] == [8, 16, 32, 32]
+    talk = desk.run(*[{"content": [call(), text("word " * 12)]}] * 3, DONE, max_tokens=20)
+    assert [request["max_tokens"] for request in desk.sim.requests] == [20, 40, 80, 80]
     assert len(desk.ran) == 1 and len(talk.traces) == 4
     for key in ("input_tokens", "output_tokens"):
         assert getattr(talk.usage, key) == sum(getattr(t.message.usage, key) for t in talk.traces)

@@ -115,8 +115,8 @@ for name, eager in [("buffered", False), ("fine-grained", True)]:
 views.arrival_chart(traces)
 
 # %% [markdown]
-# Both are streams. One of them leaves your user looking at a still screen for three seconds, and
-# that one is the default. Lesson 05 explains it.
+# Both are streams. One of them leaves your user looking at a still screen for over three seconds,
+# and that one is the default. Lesson 05 explains it.
 #
 # ## How exercises work
 #

@@ -166,7 +166,7 @@ def order_at(max_tokens, thinking):
 # 3. Go down to 20. What would your user see? Now untick **Thinking**.
 
 # %%
-views.limit_slider(order_at, 100)
+views.limit_slider(order_at, 150)
 
 # %% [markdown]
 # Two of those cuts deserve a cell each. The first is a reply with no text at all.

@@ -329,8 +329,8 @@ views.field_chart(record_both(client, set_timer, "Give me four minutes for the t
 
 
 # %% [markdown]
-# Nothing that a person could notice. Almost all of the time goes in waiting for the reply to
-# begin, and no value is long enough to be held back for long. Most tool calls are like this one.
+# Nothing that a person could notice: no value is long enough to be held back for long. Most tool
+# calls are like this one.
 #
 # ## Your own input
 #

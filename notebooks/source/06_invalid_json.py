@@ -188,7 +188,7 @@ steps = [
 CHECKLIST = json.dumps({"filename": "closing.txt", "lines_of_text": steps})
 
 # %%
-cramped = request_for(make_file, max_tokens=40)
+cramped = request_for(make_file, max_tokens=92)
 with model_writes(make_file, CHECKLIST).messages.stream(**cramped) as stream:
     message = stream.get_final_message()
 
@@ -495,7 +495,7 @@ msglab.check(report_invalid)
 # > **Predict.** With a strict tool, and buffering on as well, can you drop the safe reader?
 
 # %%
-strict = request_for({**make_file, "strict": True}, eager=False, max_tokens=40)
+strict = request_for({**make_file, "strict": True}, eager=False, max_tokens=92)
 _, raws, stop_reason = read_reply(model_writes(make_file, CHECKLIST), strict)
 print(stop_reason, *raws.values())
 

@@ -149,7 +149,7 @@ def test_a_buffered_closing_brace_never_comes_alone(sim):
 
 
 def test_fine_grained_fragments_are_longer_and_span_keys(sim):
-    value = {f"key{i}": "word " * (i % 7) for i in range(300)}
+    value = {f"key{i}": "word " * (i % 7) for i in range(150)}
     first, *pieces = fragments_of(sim, value, FINE)
     assert first == "" and all(pieces) and pieces[-1] == '"}'
     assert 12 <= statistics.median(map(len, pieces)) <= 20
@@ -174,7 +174,7 @@ def test_buffering_stalls_and_then_bursts_and_ends_at_the_same_time(sim):
 def test_a_long_silence_has_a_ping_every_30_seconds():
     slow = msglab.Simulator(realtime=False, tokens_per_second=2)
     table = traced(slow, {"content": [call(ARTICLE)]}, tools=[BUFFERED]).to_frame()
-    assert list(table.t[table.type == "ping"].diff())[2:] == pytest.approx([30, 30])
+    assert list(table.t[table.type == "ping"].diff())[2:] == pytest.approx([30, 30, 30])
 
 
 def test_the_wire_is_framed_as_recorded(sim):

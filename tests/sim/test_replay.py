@@ -131,4 +131,6 @@ def test_the_error_of_the_output_estimate(traffic):
         size = "40 tokens or more" if recorded >= 40 else "shorter"
         group = "with a tool call" if "tool_use" in kinds else f"text, {size}"
         groups[f"output, {group}"].append((ours, recorded))
-    assert summary(groups)["output, text, 40 tokens or more"] < 0.2
+    sizes = summary(groups)
+    assert sizes["output, text, 40 tokens or more"] < 0.2
+    assert sizes["output, with a tool call"] < 0.1

@@ -35,7 +35,7 @@ def test_arrival_chart_draws_the_trace_and_marks_the_stall():
     line = picture.figure.axes[0].lines[0]
     assert line.get_ydata()[-1] == len(traces["buffered"].tool_inputs[0].raw) == 912
     assert line.get_xdata()[-1] == traces["buffered"].duration
-    assert [text for text in texts(picture) if "of nothing" in text] == ["3.0 s of nothing"]
+    assert [text for text in texts(picture) if "of nothing" in text] == ["3.5 s of nothing"]
     assert any(text.startswith("Simulated") for text in texts(picture))
     assert picture.png == views.arrival_chart(traces).png
 

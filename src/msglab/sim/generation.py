@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 from ..api.body import Json, forces_tool, option
 from ..api.models import Model
-from ..api.tokens import token_ends
+from ..api.tokens import CALL_TOKENS, token_ends
 from ..stream.tool_input import read_tool_input
 from .signatures import context_of_reply, sign
 
 THOUGHT = (
     "The simulator does not reason. This stands in for a model's thinking, and is billed like it."
 )
+# What the model writes around a call's input, fitted to recorded usage.
+_CHOICE_TOKENS = 15  # once a reply, unless the call is forced
+_KEY_TOKENS = 11  # for each top-level key
 _ENDS_ANYWHERE = (
     "max_tokens",
     "refusal",
@@ -74,6 +77,7 @@ def generate(
     content = [b for b in reply["content"] if b["type"] != "thinking" or thinks(body, model)]
     blocks: list[Written] = []
     reason, sequence, used = None if limit else out_of_room, None, 0
+    choosing = 0 if forces_tool(body) else _CHOICE_TOKENS
 
     for block in content:
         if reason or used == limit:
@@ -82,6 +86,9 @@ def generate(
         opening, text = _opening(block, new_id)
         stop = _first_stop(text, body) if block["type"] == "text" else None
         ends = token_ends(text[: stop[0] + len(stop[1])] if stop else text, model)
+        if block["type"] == "tool_use":
+            ends = _spread(ends, choosing + CALL_TOKENS + _KEY_TOKENS * _count_keys(block))
+            choosing = 0
         written = Written(opening, text, ends[: limit - used], used)
         used += len(written.ends)
         if len(written.ends) < len(ends):
@@ -123,6 +130,18 @@ def _opening(block: Json, new_id: Callable[[str], str]) -> tuple[Json, str]:
             text = block["raw_input"] if "raw_input" in block else _spell(block["input"])
             return opening | {"caller": {"type": "direct"}}, text
     return block, ""  # any other kind of block arrives whole
+
+
+def _count_keys(call: Json) -> int:
+    if "raw_input" not in call:
+        return len(call["input"])
+    return sum(len(field.path) == 1 for field in read_tool_input(call["raw_input"]).fields)
+
+
+def _spread(ends: list[int], extra: int) -> list[int]:
+    """Mix in tokens that add no text. Recordings give their number but not their place."""
+    offsets, total = [0, *ends], len(ends) + extra
+    return [offsets[i * len(ends) // total] for i in range(1, total + 1)]
 
 
 def _spell(value: Json) -> str:

@@ -111,6 +111,14 @@ def test_exports_of_learning_platforms():
     assert "3 copies" in students["twice"].notes[0]
 
 
+def test_a_class_inside_one_more_folder_is_pointed_out():
+    hand_in(f"export/first/{FILE}")
+    assert [student.notes for student in find_students(Path("class"))] == [[]]
+    hand_in(f"export/second/{FILE}")
+    (only,) = find_students(Path("class"))
+    assert only.notes[0].endswith(f"not one student, grade {Path('class/export')}")
+
+
 def test_a_folder_with_nothing_to_mark_is_named(capsys):
     write("someone/essay.txt")
     assert main(["grade", "class"]) == main(["grade", "nowhere"]) == 2

@@ -55,6 +55,11 @@ def find_students(folder: Path) -> list[Student]:
         students[name].notebooks[lesson] = chosen = max(ranked)[-1]
         if len(ranked) > 1:
             students[name].notes.append(f"{lesson}: {len(ranked)} copies, marked {chosen.name}")
+    # Unzipping often adds a folder around the export, which looks just like one student's.
+    if len(students) == 1 and any(len(ranked) > 1 for ranked in copies.values()):
+        (only,) = students.values()
+        if (inner := folder / only.name).is_dir():
+            only.notes.insert(0, f"if this is the whole class and not one student, grade {inner}")
     return [students[name] for name in sorted(students)]
 
 

@@ -59,12 +59,14 @@ def test_max_tokens_cuts_text_at_exactly_that_many_tokens(sim):
 
 
 @pytest.mark.parametrize(
-    ("limit", "kept"), [(3, ""), (60, '{"title": "Tea"'), (300, json.dumps(ARTICLE)[:667])]
+    ("limit", "written", "kept"),
+    [(3, 3, ""), (60, 135, '{"title": "Tea"'), (300, 690, json.dumps(ARTICLE)[:667])],
 )
-def test_max_tokens_cuts_a_call_in_both_modes_and_leaves_it_open(sim, limit, kept):
+def test_max_tokens_cuts_a_call_in_both_modes_and_leaves_it_open(sim, limit, written, kept):
     reply = {"content": [text("Ok."), call(ARTICLE), call({})]}
     buffered, fine = (both_ways(sim, reply, tools=[t], max_tokens=limit) for t in (BUFFERED, FINE))
     assert [c.raw for c in buffered.tool_inputs] == [kept]
+    assert len(fine.tool_inputs[0].raw) == written
     assert fine.tool_inputs[0].raw.startswith(kept) and fine.tool_inputs[0].raw != kept
     assert buffered.message.usage.output_tokens == fine.message.usage.output_tokens == limit
     for trace in (buffered, fine):

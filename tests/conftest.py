@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--traffic", type=Path, help="a folder of recorded exchanges with the API")
+    parser.addoption("--long", action="store_true", help="also run the long set")
     parser.addoption("--live", action="store_true", help="run tests/contract on the real API")
 
 
@@ -23,6 +24,12 @@ def pytest_ignore_collect(collection_path, config):
         collection_path
     )
     return True if config.getoption("--live") and not on_the_way else None
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 @pytest.fixture(autouse=True)

@@ -14,9 +14,10 @@ from typing import Any, NoReturn
 import anthropic
 from anthropic.types import Message, Usage
 
-from . import client as settings
+from . import settings
 from .api.body import Json, blocks_of, forces_tool, is_custom, plain
 from .api.models import DEFAULT, MODELS
+from .client import connect
 from .stream.clock import clock
 from .stream.progress import Update, watch
 from .stream.recorder import record
@@ -105,7 +106,7 @@ def run_conversation(
     }
     request.setdefault("model", settings.model())
     request.setdefault("max_tokens", 4096)
-    client, conversation = client or settings.connect(), Conversation(messages)
+    client, conversation = client or connect(), Conversation(messages)
     paused: list[Json] = []  # kept out of `messages` until the turn is complete
 
     for _ in range(max_turns):

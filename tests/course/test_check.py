@@ -9,7 +9,8 @@ from importlib import import_module
 import pytest
 
 import msglab
-from msglab.course.cases import EXERCISES, MAX_REQUESTS, Case, ask, calling, simulator
+from msglab.course.cases import MAX_REQUESTS, Case, ask, calling, exercise, simulator
+from msglab.course.course import current
 
 checking = import_module("msglab.course.check")
 needs_signals = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="no time limit here")
@@ -42,7 +43,7 @@ def marked_up_scorecard():
 def exercises(monkeypatch):
     monkeypatch.delenv("NBGRADER_EXECUTION", raising=False)
     for cases in (doubling, asking, scoring, marked_up, marked_up_scorecard):
-        monkeypatch.setitem(EXERCISES, cases.__name__, cases)
+        monkeypatch.setitem(current().lessons[0].exercises, cases.__name__, exercise(cases))
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,6 @@ import os
 import re
 import socket
 import tomllib
-from pathlib import Path
 
 import nbformat
 import pytest
@@ -71,7 +70,7 @@ def test_blank_runs_and_gives_the_stored_outputs(lesson):
 def test_solved_passes_twice_over_and_each_wrong_answer_gets_its_own_hint(lesson):
     notebook = editions.solved(lesson)
     wrong = tomllib.loads(
-        (Path(__file__).parent / "wrong" / f"{lesson[:2]}.toml").read_text("utf-8")
+        (editions.NOTEBOOKS / "source" / lesson / "wrong.toml").read_text("utf-8")
     )
     solutions = {c.metadata.nbgrader.grade_id: c.source for c in graded(notebook, "solution")}
     assert sorted(wrong) == sorted(exercises(notebook))

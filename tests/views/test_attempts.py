@@ -3,8 +3,8 @@ from matplotlib.colors import to_hex
 
 import msglab
 from msglab import views
-from msglab.api.markup import BLUE, ORANGE, RED
 from msglab.course.cases import ask, reply, simulator
+from msglab.views.markup import BLUE, ORANGE, RED
 
 
 def attempts(*replies, idle=0):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..views.markup import GREEN, ORANGE, RED, card, escape, prose
 from .body import load_body
 from .history import check_history
-from .markup import GREEN, ORANGE, RED, card, escape, prose
 from .options import check_model, check_options
 from .rules import Problem, problem
 from .shape import check_shape, stops_reading

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from ..views.markup import GREEN, ORANGE, RED, card, escape, prose
 from .body import Json, load_body
-from .markup import GREEN, ORANGE, RED, card, escape, prose
 from .models import AS_OF, MODELS
 from .options import check_markers
 from .prefix import LIFETIMES, LOOKBACK, Prefix, Segment, changed_tier

@@ -31,13 +31,15 @@ class Case:
     revisit: str = ""  # the lesson that teaches it, on a scorecard
 
 
-EXERCISES: dict[str, Callable[[], Iterable[Case]]] = {}
+@dataclass
+class Exercise:
+    name: str
+    cases: Callable[[], Iterable[Case]]
 
 
-def exercise(cases: Callable[[], Iterable[Case]]) -> Callable[[], Iterable[Case]]:
-    """Register the cases for the learner's function of the same name."""
-    EXERCISES[cases.__name__] = cases
-    return cases
+def exercise(cases: Callable[[], Iterable[Case]]) -> Exercise:
+    """The cases for the learner's function of the same name."""
+    return Exercise(cases.__name__, cases)
 
 
 def calling(*arguments: object) -> Callable[[Answer], object]:

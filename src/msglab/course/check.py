@@ -4,12 +4,12 @@ import os
 import traceback
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any
 
-from ..api.markup import GREEN, GREY, RED, card, escape, prose
-from .cases import EXERCISES, Answer, Case, Runaway
+from ..views.markup import GREEN, GREY, RED, card, escape, prose
+from .cases import Answer, Case, Runaway
 from .contain import TooSlow, contained
+from .course import current
 
 SECONDS: float = 10  # for one case. It normally takes milliseconds, but may have to import pandas.
 EXPLAINED = 3  # failures on a scorecard: a longer list would bury the table
@@ -120,12 +120,12 @@ def check(answer: Answer, exercise: str | None = None) -> Report:
 
     Naming one is for trying things out, so only the first form fails a cell under nbgrader.
     """
-    import_module(".exercises", __package__)
+    exercises = current().exercises
     name = exercise or getattr(answer, "__name__", None)
     if not callable(answer):
         raise TypeError("check() takes the function itself: check(name), and not check(name()).")
-    if name not in EXERCISES:
-        raise ValueError(f"No exercise is called {name!r}. They are: {', '.join(EXERCISES)}.")
+    if name not in exercises:
+        raise ValueError(f"No exercise is called {name!r}. They are: {', '.join(exercises)}.")
     report = _mark(answer, name)
     if os.environ.get("NBGRADER_EXECUTION") and not exercise and not report.passed:
         raise AssertionError(repr(report))  # nbgrader gives no marks to a cell that raises
@@ -133,7 +133,7 @@ def check(answer: Answer, exercise: str | None = None) -> Report:
 
 
 def _mark(answer: Answer, name: str) -> Report:
-    results, blank, cases = [], 0, iter(EXERCISES[name]())
+    results, blank, cases = [], 0, iter(current().exercises[name].cases())
     for case in cases:
         try:
             outcome = contained(partial(case.run, answer), SECONDS)
@@ -142,7 +142,7 @@ def _mark(answer: Answer, name: str) -> Report:
         if isinstance(outcome, NotImplementedError) and outcome.__traceback__:
             blank += 1
             stub = traceback.extract_tb(outcome.__traceback__)[-1].name
-            if stub in EXERCISES and stub != name:
+            if stub in current().exercises and stub != name:
                 return Report(name, waits_for=stub)
         results.append(_judge(case, outcome))
         if isinstance(outcome, TooSlow):  # the other cases would only wait as long

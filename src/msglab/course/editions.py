@@ -17,7 +17,7 @@ _STUB = r"\1# YOUR CODE HERE\n\1raise NotImplementedError()"  # the same as nbgr
 
 def lessons() -> list[str]:
     """Their names, such as 04_streaming, in order."""
-    return sorted(path.stem for path in NOTEBOOKS.glob("source/[0-9][0-9]_*.py"))
+    return sorted(path.parent.name for path in NOTEBOOKS.glob("source/*/lesson.py"))
 
 
 def find_lesson(name: str) -> str:
@@ -37,7 +37,7 @@ def solved(lesson: str) -> Notebook:
     """With its solutions, between the markers that nbgrader knows."""
     import jupytext  # slow to import, and learners never need it
 
-    text = (NOTEBOOKS / "source" / f"{lesson}.py").read_text(encoding="utf-8")
+    text = (NOTEBOOKS / "source" / lesson / "lesson.py").read_text(encoding="utf-8")
     notebook = jupytext.reads(text, fmt="py:percent")
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook.metadata = nbformat.from_dict({"kernelspec": kernel, "msglab": {"lesson": lesson}})

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import client
+from .. import client, settings
 from . import editions
 from .editions import NOTEBOOKS, Notebook
 from .kernel import execute
@@ -27,9 +27,9 @@ def run(names: list[str], html: Path | None) -> bool:
     if html and len({job.name for job in jobs}) < len(jobs):
         raise ValueError("Two of the notebooks have the same name, so they cannot share a site.")
     print(client.describe(client.connect()), flush=True)  # a missing key stops us here, once
-    backend = client.chosen_backend()
-    settings = client.live_settings() if backend == "live" else {}
-    passed = _run_all(jobs, settings | {"MSGLAB_BACKEND": backend, "MSGLAB_MODEL": client.model()})
+    backend = settings.backend()
+    added = settings.for_live_client() if backend == "live" else {}
+    passed = _run_all(jobs, added | {"MSGLAB_BACKEND": backend, "MSGLAB_MODEL": settings.model()})
     if html and passed:
         from .site import write_site  # nbconvert is slow to import
 
@@ -57,10 +57,10 @@ def _job(name: str) -> Job:
     return Job(lesson, editions.stored(lesson))
 
 
-def _run_all(jobs: list[Job], settings: Mapping[str, str]) -> bool:
+def _run_all(jobs: list[Job], variables: Mapping[str, str]) -> bool:
     def one(job: Job) -> tuple[str, str | None, float]:
         start = time.perf_counter()
-        failure = execute(job.notebook, {**os.environ, **settings}, job.folder)
+        failure = execute(job.notebook, {**os.environ, **variables}, job.folder)
         editions.without_kernel(job.notebook)
         return job.name, failure, time.perf_counter() - start
 

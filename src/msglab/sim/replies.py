@@ -6,8 +6,9 @@ import re
 from functools import cache
 from typing import Any
 
+from .. import settings
 from ..api.body import Json, Turn, forces_tool, option, text_of, turns_of
-from ..api.files import DATA, read_json
+from ..api.files import read_json
 from ..stream.tool_input import schema_mismatch
 from .sampling import in_schema_order, sample_input
 
@@ -78,7 +79,8 @@ def _lacks(block: Any) -> str | None:
 
 @cache
 def scripts() -> list[Json]:
-    return [script for path in sorted(DATA.glob("replies/*.json")) for script in read_json(path)]
+    paths = sorted(settings.course_folder().glob("source/*/replies.json"))
+    return [script for path in paths for script in read_json(path)]
 
 
 def compose(body: Json, seed: int) -> list[Json]:

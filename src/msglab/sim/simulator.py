@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import anthropic
 import httpx2
 
+from .. import settings
 from ..api.body import Json, beta_names, option, plain
 from ..api.files import MAX_BYTES, parse_json, read_json
 from ..api.models import MODELS
@@ -57,7 +58,7 @@ class Simulator:
             raise ValueError("tokens_per_second and batch_seconds must be above 0.")
         self.seed, self.tokens_per_second = seed, tokens_per_second
         self.batch_seconds = batch_seconds
-        self.clock = Clock(realtime and not Clock.always_virtual)
+        self.clock = Clock(realtime and not settings.always_virtual())
         self.requests: list[Json] = []  # the body of each request for a message, refused or not
         self.attempts: list[Attempt] = []  # and how each of them went
         self._queue: deque[Json] = deque()

@@ -2,15 +2,12 @@
 
 import asyncio
 import time
-from typing import ClassVar
 
 import anthropic
 
 
 class Clock:
     """Seconds since it was made. A virtual clock moves only when something waits on it."""
-
-    always_virtual: ClassVar[bool] = False  # for simulators, in a headless run
 
     def __init__(self, realtime: bool = True) -> None:
         self.realtime = realtime

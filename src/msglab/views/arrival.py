@@ -7,9 +7,9 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..api.markup import BLUE, GREEN, GREY, ORANGE, PURPLE, RED
 from ..stream.scanner import dotted
 from ..stream.trace import Trace
+from .markup import BLUE, GREEN, GREY, ORANGE, PURPLE, RED
 from .output import INK, canvas, chart, label, legend
 
 Traces = Trace | Mapping[str, Trace]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..api.markup import BLUE, ORANGE, RED
+from .markup import BLUE, ORANGE, RED
 from .output import FAINT, INK, canvas, chart, label, legend
 
 Attempts = Sequence[tuple[float, float, int, str]]  # sent, ended, status, outcome

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from anthropic.types import Message
 from matplotlib.figure import Figure
 
-from ..api.markup import BLUE, ORANGE
 from ..api.models import cost
 from .caching import input_counts, sources
+from .markup import BLUE, ORANGE
 from .output import INK, canvas, chart, legend
 
 WAYS = {  # whether the cache counts stand, and whether the batch discount applies

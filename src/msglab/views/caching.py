@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from ..api.body import load_body
 from ..api.explain import explain_cache
-from ..api.markup import BLUE, GREEN, GREY, ORANGE, RED, escape
 from ..api.models import AS_OF, DEFAULT, MODELS, cost
 from ..api.prefix import LIFETIMES, Prefix, Segment
+from .markup import BLUE, GREEN, GREY, ORANGE, RED, escape
 from .output import INK, PIXELS, Html, Panel, canvas, chart, label, legend
 
 KINDS = {"read": (GREEN, ""), "written": (ORANGE, "///"), "plain": ("#B8B8B8", "")}

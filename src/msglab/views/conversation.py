@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..api.body import Json, blocks_of, plain
-from ..api.markup import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, escape
 from .caching import input_counts
+from .markup import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, escape
 from .output import INK, PIXELS, Html, Panel, canvas, chart, legend, source_note
 
 COLOURS = {"text": BLUE, "thinking": GREY, "tool_use": ORANGE, "tool_result": GREEN}

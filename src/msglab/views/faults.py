@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import ipywidgets as w
 
-from ..api.markup import GREEN, GREY, ORANGE, RED, card, escape
 from ..stream.tool_input import ToolInput, read_tool_input
 from .arrival import Traces, named
+from .markup import GREEN, GREY, ORANGE, RED, card, escape
 from .output import PIXELS, Html, Panel, source_note
 
 CONTEXT = 70  # characters shown on each side of a fault

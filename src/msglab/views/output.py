@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..api.markup import escape
+from .markup import escape
 
 P = ParamSpec("P")
 Bundle = tuple[dict[str, Any], dict[str, Any]]

@@ -6,9 +6,9 @@ from typing import Any
 
 import ipywidgets as w
 
-from ..api.markup import RED, card, escape
 from ..stream.tool_input import read_tool_input
 from .arrival import Traces, arrival_chart, field_chart
+from .markup import RED, card, escape
 from .output import PIXELS, Panel
 
 MOST_CHARACTERS = 100_000

@@ -6,8 +6,8 @@ from itertools import accumulate, cycle
 
 import ipywidgets as w
 
-from ..api.markup import escape
 from .arrival import STYLES, Traces, arrival_chart, arrivals, named
+from .markup import escape
 from .output import INK, PIXELS, Panel
 
 FRAME_MS = 50  # Jupyter drops output that comes much faster than 20 updates a second

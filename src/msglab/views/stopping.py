@@ -6,8 +6,8 @@ import ipywidgets as w
 from anthropic.types import Message
 
 from ..api.body import plain
-from ..api.markup import BLUE, GREY, RED, card, escape
 from .conversation import box, framed, source_of
+from .markup import BLUE, GREY, RED, card, escape
 from .output import PIXELS, Html, Panel
 
 

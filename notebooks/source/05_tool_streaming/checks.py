@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ...api.body import Json
-from ...api.options import LEGACY_BETA
-from ...stream.recorder import record
-from ..cases import Answer, Case, ask, call, calling, exercise, reply, simulator, tool
+from msglab.api.body import Json
+from msglab.api.options import LEGACY_BETA
+from msglab.course.cases import Answer, Case, ask, call, calling, exercise, reply, simulator, tool
+from msglab.stream.recorder import record
 
 
 def _events(*blocks: Json | str) -> list[Any]:

@@ -7,9 +7,9 @@ from typing import Any
 import anthropic
 import httpx2
 
-from ...api.body import Json, blocks_of, plain, text_of
-from ...api.check import check_request
-from ..cases import Answer, Case, ask, call, exercise, reply, simulator, tool
+from msglab.api.body import Json, blocks_of, plain, text_of
+from msglab.api.check import check_request
+from msglab.course.cases import Answer, Case, ask, call, exercise, reply, simulator, tool
 
 _POST = tool("post_parcel", to="string")
 _BUSAN, _KAZAN = call("post_parcel", {"to": "Busan"}), call("post_parcel", {"to": "Kazan"})

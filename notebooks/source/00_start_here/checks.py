@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..cases import Case, ask, calling, exercise, reply, simulator
+from msglab.course.cases import Case, ask, calling, exercise, reply, simulator
 
 
 @exercise

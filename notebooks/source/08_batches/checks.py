@@ -8,8 +8,8 @@ from typing import Any
 import anthropic
 from anthropic.types.messages import MessageBatchIndividualResponse
 
-from ...api.body import Json
-from ..cases import MODEL, Answer, Case, ask, exercise, simulator, text
+from msglab.api.body import Json
+from msglab.course.cases import MODEL, Answer, Case, ask, exercise, simulator, text
 
 
 def _round_trip(names: list[str], answer: Answer) -> Json:

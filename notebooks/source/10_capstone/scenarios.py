@@ -2,11 +2,12 @@
 
 import json
 
-from ...api.body import Json
-from ...api.models import MODELS
-from ...sim.generation import thinks
-from ..cases import MAX_REQUESTS, call, reply
-from .lesson10_desk import STORY, Desk, Scenario, cache_miss, mentions, poor_preview
+from msglab.api.body import Json
+from msglab.api.models import MODELS
+from msglab.course.cases import MAX_REQUESTS, call, reply
+from msglab.sim.generation import thinks
+
+from .desk import STORY, Desk, Scenario, cache_miss, mentions, poor_preview
 
 MESSAGES, STOPPING, TOOLS = "01 Messages", "02 stop_reason", "03 Tool round trips"
 STREAMING, TOOL_INPUT, INVALID = "04 Streaming", "05 Tool streaming", "06 Invalid JSON"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ...api.body import Json
-from ...stream.recorder import record
-from ..cases import Answer, Case, ask, calling, exercise, reply, simulator
+from msglab.api.body import Json
+from msglab.course.cases import Answer, Case, ask, calling, exercise, reply, simulator
+from msglab.stream.recorder import record
 
 WORDS = "The tide comes in twice a day, and about fifty minutes later each day. " * 3
 THINKING = {"type": "thinking", "thinking": "Tides follow the moon, so begin there. " * 8}

@@ -5,8 +5,8 @@ from functools import partial
 
 from anthropic.types import Message
 
-from ...api.body import Json
-from ..cases import Answer, Case, ask, call, calling, exercise, reply, simulator
+from msglab.api.body import Json
+from msglab.course.cases import Answer, Case, ask, call, calling, exercise, reply, simulator
 
 _LONG = reply("Over and under. " * 26)  # between 100 and 150 tokens
 

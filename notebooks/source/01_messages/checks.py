@@ -7,8 +7,8 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from ...api.body import Json, blocks_of, plain, text_of
-from ..cases import Answer, Case, ask, call, calling, exercise, reply, simulator
+from msglab.api.body import Json, blocks_of, plain, text_of
+from msglab.course.cases import Answer, Case, ask, call, calling, exercise, reply, simulator
 
 _THOUGHT = {"type": "thinking", "thinking": "A short answer will do."}
 

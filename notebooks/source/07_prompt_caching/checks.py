@@ -9,11 +9,22 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from ...api.body import Json, blocks_of, plain
-from ...api.files import DATA
-from ...api.models import DEFAULT, cost
-from ...api.tokens import count
-from ..cases import MODEL, Answer, Case, ask, call, exercise, reply, simulator, text, tool
+from msglab.api.body import Json, blocks_of, plain
+from msglab.api.files import DATA
+from msglab.api.models import DEFAULT, cost
+from msglab.api.tokens import count
+from msglab.course.cases import (
+    MODEL,
+    Answer,
+    Case,
+    ask,
+    call,
+    exercise,
+    reply,
+    simulator,
+    text,
+    tool,
+)
 
 _MARKER = {"cache_control": {"type": "ephemeral"}}
 

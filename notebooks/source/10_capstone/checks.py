@@ -7,12 +7,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from ...api.body import Json
-from ...stream.recorder import record
-from ...stream.trace import Trace
-from ..cases import Answer, Case, ask, call, exercise, reply, simulator
-from .lesson10_desk import HANDBOOK, TOOLS, Desk, Flawless, Words, cache_miss, mentions
-from .lesson10_scenarios import DONE, FILE, LOOPS, PLAIN, PREVIEWS, REPLIES
+from msglab.api.body import Json
+from msglab.course.cases import Answer, Case, ask, call, exercise, reply, simulator
+from msglab.stream.recorder import record
+from msglab.stream.trace import Trace
+
+from .desk import HANDBOOK, TOOLS, Desk, Flawless, Words, cache_miss, mentions
+from .scenarios import DONE, FILE, LOOPS, PLAIN, PREVIEWS, REPLIES
 
 EAGER = [tool | {"eager_input_streaming": True} for tool in TOOLS]
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import anthropic
 
-from ...api.body import Json, blocks_of, plain, text_of
-from ..cases import MAX_REQUESTS, Answer, Case, simulator, tool
+from msglab.api.body import Json, blocks_of, plain, text_of
+from msglab.course.cases import MAX_REQUESTS, Answer, Case, simulator, tool
 
 # Long enough for any model to cache, whichever one the lesson has been given as MODEL.
 HANDBOOK = "\n".join(f"Rule {n}: say it plainly, and say it once." for n in range(1, 451))

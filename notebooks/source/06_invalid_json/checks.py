@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator
 from functools import partial
 
-from ...api.body import Json, blocks_of, plain, text_of
-from ..cases import Answer, Case, ask, call, calling, exercise, reply, simulator, tool
+from msglab.api.body import Json, blocks_of, plain, text_of
+from msglab.course.cases import Answer, Case, ask, call, calling, exercise, reply, simulator, tool
 
 _ORDER = tool("order", item="string", count="integer") | {"eager_input_streaming": True}
 _GOOD = '{"item": "cups", "count": 12}'

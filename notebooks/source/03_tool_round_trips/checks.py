@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ...api.body import Json, blocks_of, plain
-from ...api.check import check_request
-from ..cases import Answer, Case, ask, call, exercise, reply, simulator, text
+from msglab.api.body import Json, blocks_of, plain
+from msglab.api.check import check_request
+from msglab.course.cases import Answer, Case, ask, call, exercise, reply, simulator, text
 
 _NUTS = {"size": "M5", "left": 40}
 

@@ -1,0 +1,17 @@
+from .arrival import arrival_chart as arrival_chart
+from .arrival import event_timeline as event_timeline
+from .arrival import field_chart as field_chart
+from .arrival import waiting_chart as waiting_chart
+from .attempts import attempts_chart as attempts_chart
+from .batches import batch_cost_chart as batch_cost_chart
+from .caching import cache_chart as cache_chart
+from .caching import cache_explorer as cache_explorer
+from .caching import prefix_diff as prefix_diff
+from .conversation import conversation_blocks as conversation_blocks
+from .conversation import step_through as step_through
+from .conversation import token_chart as token_chart
+from .faults import cut_anywhere as cut_anywhere
+from .faults import fault_gallery as fault_gallery
+from .playground import playground as playground
+from .replay import replay as replay
+from .stopping import limit_slider as limit_slider

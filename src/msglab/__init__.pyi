@@ -1,22 +1,30 @@
 from . import views as views
-from .api.check import check_request as check_request
-from .api.explain import explain_cache as explain_cache
+from .analysis.audit import audit_cache as audit_cache
+from .analysis.summary import summarize as summarize
 from .api.files import DATA as DATA
 from .api.models import cost as cost
 from .api.rules import Problem as Problem
+from .choosing import model_with as model_with
 from .client import connect as connect
 from .client import connect_async as connect_async
 from .client import describe as describe
 from .course.check import check as check
+from .course.hints import hint as hint
+from .course.hints import solution as solution
+from .course.progress import progress as progress
 from .loop import GaveUp as GaveUp
 from .loop import run_conversation as run_conversation
 from .settings import SetupError as SetupError
 from .sim.simulator import Simulator as Simulator
 from .stream.clock import clock as clock
 from .stream.recorder import record as record
+from .stream.recorder import record_async as record_async
 from .stream.scanner import Scanner as Scanner
+from .stream.tap import Tap as Tap
 from .stream.tool_input import ToolInput as ToolInput
 from .stream.tool_input import read_tool_input as read_tool_input
 from .stream.trace import Trace as Trace
+from .views.findings import check_request as check_request
+from .views.findings import explain_cache as explain_cache
 
 MODEL: str

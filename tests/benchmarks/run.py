@@ -5,14 +5,11 @@
 Each ratio's two sides are measured in turn in one process, and the best of several runs is kept.
 """
 
-import gc
 import json
 import os
 import platform
 import subprocess
 import sys
-import time
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,6 +18,7 @@ import anthropic
 import httpx2
 import nbformat
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from measure import best, peak, report
 
 import msglab
 from msglab import views
@@ -38,32 +36,6 @@ FILE["input_schema"]["properties"] = {
     "lines": {"type": ["array", "string"], "items": {"type": "string"}}
 }
 REQUEST = ask(tools=[FILE], max_tokens=128_000)
-
-
-def best(*functions, rounds=5):
-    times = [[] for _ in functions]
-    for _ in range(rounds):
-        for function, taken in zip(functions, times, strict=True):
-            gc.collect()
-            start = time.perf_counter()
-            function()
-            taken.append(time.perf_counter() - start)
-    return [min(taken) for taken in times]
-
-
-def peak(function):
-    tracemalloc.start()
-    function()
-    _, most = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return most
-
-
-def report(what, ours, theirs, unit="s"):
-    print(
-        f"{what}: {ours:.4g} {unit} against {theirs:.4g} {unit}, ratio {ours / theirs:.3g}",
-        flush=True,
-    )
 
 
 def canned(frames):

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..views.markup import GREEN, ORANGE, RED, card, escape, prose
 from .body import load_body
 from .history import check_history
 from .options import check_model, check_options
 from .rules import Problem, problem
 from .shape import check_shape, stops_reading
 
-_LIMITS = "Only the server can verify thinking signatures, files and exact token counts."
+LIMITS = "Only the server can verify thinking signatures, files and exact token counts."
 
 
 class Problems(list[Problem]):
@@ -21,18 +20,7 @@ class Problems(list[Problem]):
             f"{p.severity} at {p.path or 'the body'}\n  API: {p.message}\n  Fix: {p.fix}"
             for p in self
         )
-        return "\n".join(lines) or f"No problems found. {_LIMITS}"
-
-    def _repr_html_(self) -> str:
-        return "".join(
-            card(
-                RED if p.severity == "error" else ORANGE,
-                f"{p.severity.capitalize()} at <code>{escape(p.path or 'the body')}</code>",
-                f"<i>The API {'says' if p.severity == 'error' else 'may say'}:</i> {prose(p.message)}",
-                f"<i>Fix:</i> {prose(p.fix)}",
-            )
-            for p in self
-        ) or card(GREEN, "No problems found", _LIMITS)
+        return "\n".join(lines) or f"No problems found. {LIMITS}"
 
 
 def check_request(body: object, *, count_tokens: bool = False) -> Problems:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from ..views.markup import GREEN, ORANGE, RED, card, escape, prose
 from .body import Json, load_body
 from .models import AS_OF, MODELS
 from .options import check_markers
@@ -31,7 +30,7 @@ class CacheExplanation:
     read_tokens: int = 0  # an estimate
     caveat: str = ""  # set when the verdict rests on an estimate or an unknown model
 
-    def _heading(self) -> str:
+    def heading(self) -> str:
         if self.reason:
             return f"Miss: {self.reason}" + (f" at {self.path}" if self.path else "")
         read = f"about {self.read_tokens:,} tokens are read"
@@ -42,21 +41,11 @@ class CacheExplanation:
         )
 
     def __repr__(self) -> str:
-        texts = [f"  before: {self.before}", f"  after:  {self.after}"] if self._differs() else []
-        return "\n".join(filter(None, [self._heading(), *texts, self.fix, self.caveat]))
+        texts = [f"  before: {self.before}", f"  after:  {self.after}"] if self.differs() else []
+        return "\n".join(filter(None, [self.heading(), *texts, self.fix, self.caveat]))
 
-    def _differs(self) -> bool:
+    def differs(self) -> bool:
         return self.before != self.after
-
-    def _repr_html_(self) -> str:
-        same = len(os.path.commonprefix([self.before, self.after]))
-        rows = "<br>".join(
-            f"{name}{escape(text[:same])}<b><u>{escape(text[same:])}</u></b>"
-            for name, text in (("before: ", self.before), ("after:  ", self.after))
-        )
-        diff = f'<pre style="white-space:pre-wrap">{rows}</pre>' if self._differs() else ""
-        colour = RED if self.reason else ORANGE if self.partial else GREEN
-        return card(colour, escape(self._heading()), diff, prose(self.fix), escape(self.caveat))
 
 
 def explain_cache(before: object, after: object, elapsed: float = 0) -> CacheExplanation:

@@ -14,4 +14,6 @@ from .faults import cut_anywhere as cut_anywhere
 from .faults import fault_gallery as fault_gallery
 from .playground import playground as playground
 from .replay import replay as replay
+from .session import session_chart as session_chart
+from .spread import spread_chart as spread_chart
 from .stopping import limit_slider as limit_slider

@@ -10,9 +10,9 @@ from anthropic.types import Message
 from matplotlib.figure import Figure
 
 from ..api.body import load_body
-from ..api.explain import explain_cache
 from ..api.models import AS_OF, DEFAULT, MODELS, cost
 from ..api.prefix import LIFETIMES, Prefix, Segment
+from .findings import explain_cache
 from .markup import BLUE, GREEN, GREY, ORANGE, RED, escape
 from .output import INK, PIXELS, Html, Panel, canvas, chart, label, legend
 

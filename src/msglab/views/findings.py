@@ -1,0 +1,49 @@
+"""check_request() and explain_cache(), with results that show as cards in a notebook."""
+
+import os
+
+from ..api import check, explain
+from .markup import GREEN, ORANGE, RED, card, escape, prose
+
+
+class Problems(check.Problems):
+    def _repr_html_(self) -> str:
+        cards = [
+            card(
+                RED if p.severity == "error" else ORANGE,
+                f"{p.severity.capitalize()} at <code>{escape(p.path or 'the body')}</code>",
+                f"<i>The API {'says' if p.severity == 'error' else 'may say'}:</i> {prose(p.message)}",
+                f"<i>Fix:</i> {prose(p.fix)}",
+            )
+            for p in self
+        ]
+        return "".join(cards) or card(GREEN, "No problems found", check.LIMITS)
+
+
+class CacheExplanation(explain.CacheExplanation):
+    def _repr_html_(self) -> str:
+        same = len(os.path.commonprefix([self.before, self.after]))
+        rows = "<br>".join(
+            f"{name}{escape(text[:same])}<b><u>{escape(text[same:])}</u></b>"
+            for name, text in (("before: ", self.before), ("after:  ", self.after))
+        )
+        diff = f'<pre style="white-space:pre-wrap">{rows}</pre>' if self.differs() else ""
+        colour = RED if self.reason else ORANGE if self.partial else GREEN
+        return card(colour, escape(self.heading()), diff, prose(self.fix), escape(self.caveat))
+
+
+def check_request(body: object, *, count_tokens: bool = False) -> Problems:
+    """The problems of a request, errors first. It never raises, and sends nothing.
+
+    `body` is the arguments of `create()` (dicts and SDK objects alike), a JSON text or the path
+    of a JSON file. With `count_tokens=True` it is judged as a request to that endpoint.
+    """
+    return Problems(check.check_request(body, count_tokens=count_tokens))
+
+
+def explain_cache(before: object, after: object, elapsed: float = 0) -> CacheExplanation:
+    """Judge `after`, sent `elapsed` seconds later than `before`, against what `before` wrote.
+
+    Each is a request body: a dict, a JSON text or the path of a JSON file.
+    """
+    return CacheExplanation(**vars(explain.explain_cache(before, after, elapsed)))

@@ -28,7 +28,7 @@ class Served(msglab.Simulator):
         with self._lock:
             self.advance(time.monotonic() - self._last)
             self._last = time.monotonic()
-            response = self._transport.handle_request(request)
+            response = self.transport.handle_request(request)
             return response, list(response.stream)
 
 

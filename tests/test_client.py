@@ -68,9 +68,3 @@ def test_dotenv_in_another_encoding_is_named():
     Path(".env").write_text("MSGLAB_BACKEND=live\n", encoding="utf-16")
     with pytest.raises(msglab.SetupError, match=r"\.env cannot be read: save it as UTF-8"):
         msglab.connect()
-
-
-def test_a_model_that_the_lessons_do_not_suit_is_pointed_out(monkeypatch):
-    monkeypatch.setenv("MSGLAB_MODEL", "claude-opus-5-6")
-    assert msglab.MODEL == "claude-opus-5-6"
-    assert "cannot disable thinking" in msglab.describe(msglab.connect())

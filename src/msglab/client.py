@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import anthropic
 
 from . import settings
-from .api.models import DEFAULT, MODELS
 from .settings import SetupError
 from .sim.simulator import Simulator
-from .stream.clock import WALL, clock
+from .stream.clock import clock
+from .stream.source import source_of
 
 Client = TypeVar("Client", anthropic.Anthropic, anthropic.AsyncAnthropic)
 
@@ -29,15 +29,17 @@ def connect_async(backend: str | None = None) -> anthropic.AsyncAnthropic:
 def describe(client: anthropic.Anthropic | anthropic.AsyncAnthropic) -> str:
     """Who answers this client, for the top of a lesson."""
     name = settings.model()
-    if clock(client) is WALL:
-        text = f"Back end: LIVE, {name} at {client.base_url.host}. Requests cost money."
-    else:
-        text = (
+    if source_of(clock(client)) == "simulated":
+        return (
             f"Back end: simulator, as {name}. Replies are scripted; times and tokens are estimates."
         )
-    if name in MODELS and ("disabled" in MODELS[name].thinking_refused):
-        text += f"\nThis model cannot disable thinking, as most lessons do. Use {DEFAULT.id}."
-    return text
+    host = client.base_url.host
+    if host in ("127.0.0.1", "::1", "localhost"):  # only a response can tell who listens there
+        return (
+            f"Back end: the server at {host}, as {name}. If that is `msglab serve`, replies are "
+            "simulated. Otherwise they are LIVE, and cost money."
+        )
+    return f"Back end: LIVE, {name} at {host}. Requests cost money."
 
 
 @cache

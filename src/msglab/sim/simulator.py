@@ -15,7 +15,8 @@ from ..api.body import Json, beta_names, option, plain
 from ..api.files import MAX_BYTES, parse_json, read_json
 from ..api.models import MODELS
 from ..api.prefix import Prefix
-from ..stream.clock import Clock
+from ..stream.clock import CarriesClock, Clock
+from ..stream.source import ORIGIN_HEADER
 from . import delivery, replies
 from .admission import admit, require_simulated
 from .batches import Batches
@@ -53,6 +54,10 @@ class Simulator:
         *,
         tokens_per_second: float = 100,
         batch_seconds: float = 6,
+        author: Any = None,
+        strict: bool = False,
+        jitter: float = 0,
+        scripts: Any = None,
     ) -> None:
         if not (tokens_per_second > 0 and batch_seconds > 0):
             raise ValueError("tokens_per_second and batch_seconds must be above 0.")
@@ -67,19 +72,16 @@ class Simulator:
         self._batches = Batches(self.clock, self._new_id, Random(f"batches {seed}"))
         self._pauses: set[str] = set()
         self._retry_after: float | None = None
-        self._transport = Transport(self._respond, self.clock)
+        self.transport = Transport(self._respond, self.clock)
 
     def client(self, **options: Any) -> anthropic.Anthropic:
         """A real SDK client. `options`, such as max_retries, are passed on to it."""
-        http = self._with_clock(anthropic.DefaultHttpxClient)
-        return anthropic.Anthropic(http_client=http, **_ADDRESS | options)
+        http = anthropic.DefaultHttpxClient(transport=self.transport, trust_env=False)
+        return anthropic.Anthropic(http_client=http, **self._client_options(options))
 
     def async_client(self, **options: Any) -> anthropic.AsyncAnthropic:
-        http = self._with_clock(anthropic.DefaultAsyncHttpxClient)
-        client = anthropic.AsyncAnthropic(http_client=http, **_ADDRESS | options)
-        # Else the first requests look it up in a thread, which virtual time would not wait for.
-        client._platform = "Unknown"
-        return client
+        http = anthropic.DefaultAsyncHttpxClient(transport=self.transport, trust_env=False)
+        return anthropic.AsyncAnthropic(http_client=http, **self._client_options(options))
 
     def advance(self, seconds: float) -> None:
         """Move the clock on: cache entries expire, and batches progress."""
@@ -100,10 +102,9 @@ class Simulator:
         ]
         self._queue.extend([replies.checked(reply) for reply in flat])
 
-    def _with_clock(self, kind: type[Any]) -> Any:
-        http = kind(transport=self._transport, trust_env=False)
-        http.msglab_clock = self.clock
-        return http
+    def _client_options(self, options: Json) -> Json:
+        middleware = [CarriesClock(self.clock), *(options.get("middleware") or [])]
+        return _ADDRESS | options | {"middleware": middleware}
 
     def _new_id(self, kind: str, taken: Container[object] = ()) -> str:
         while (id := f"{kind}_sim{''.join(self._ids.choices(_BASE58, k=12))}") in taken:
@@ -127,7 +128,7 @@ class Simulator:
                 plan.headers["retry-after"] = f"{refusal.retry_after:g}"
             if refusal.retryable and not self.clock.realtime:
                 plan.headers["retry-after-ms"] = "1"
-        plan.headers["request-id"] = request_id
+        plan.headers |= {"request-id": request_id, ORIGIN_HEADER: "computed"}
         if plan.time_out(sent, request.extensions.get("timeout", {}).get("read")):
             outcome = "timeout"
         if len(self.requests) > logged:

@@ -1,5 +1,7 @@
 """Plays a planned response to the SDK, in process and on time, with any fault that was asked for."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -7,6 +9,7 @@ import anthropic
 import httpx2
 
 from ..api.body import Json
+from ..api.rules import Problem
 from ..stream.clock import Clock
 from .delivery import Frames
 from .generation import compact
@@ -28,6 +31,7 @@ class Plan:
     content_type: str = "application/json"
     headers: dict[str, str] = field(default_factory=dict)
     failure: BaseException | None = None  # raised after the last frame
+    problems: list[Problem] = field(default_factory=list)  # what the checker found in the request
 
     @classmethod
     def json(cls, body: Json, at: float, status: int = 200) -> "Plan":
@@ -87,8 +91,16 @@ class Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
         plan = self._respond(request)
+        if not self._clock.realtime:
+            await self._let_others_start()
         await self._clock.async_sleep_until(plan.at)
         return _response(plan, self._async_play(plan))
+
+    async def _let_others_start(self) -> None:
+        """A new async client makes each request wait for a worker thread, which virtual time
+        cannot see. Queueing behind those jobs lets requests sent together arrive together."""
+        with self._clock.held_at(self._clock.now()):
+            await asyncio.to_thread(time.sleep, 0)
 
     def _play(self, plan: Plan) -> Iterator[bytes]:
         wait = self._clock.sleep_until
@@ -108,4 +120,5 @@ class Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
 def _response(plan: Plan, content: Iterator[bytes] | AsyncIterator[bytes]) -> httpx2.Response:
     headers = {"content-type": plan.content_type, **plan.headers}
-    return httpx2.Response(plan.status, headers=headers, content=content)
+    extensions = {"problems": plan.problems}  # for the log of `msglab serve`
+    return httpx2.Response(plan.status, headers=headers, content=content, extensions=extensions)

@@ -1,9 +1,17 @@
 """One clock for real and virtual time, so that the same code runs on both."""
 
 import asyncio
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 import anthropic
+
+# Turns of the event loop in which a task gets from one wait on the clock to its next.
+_TURNS = 10
 
 
 class Clock:
@@ -11,51 +19,100 @@ class Clock:
 
     def __init__(self, realtime: bool = True) -> None:
         self.realtime = realtime
-        self._offset = -time.perf_counter() if realtime else 0.0
-        self._deadlines: list[float] = []
+        self._made = time.perf_counter()
+        self._skipped = 0.0  # the seconds that passed without anyone waiting for them
+        self._awaited: list[float] = []  # the virtual moments that tasks are waiting for
+        self._lock = threading.Lock()
 
     def now(self) -> float:
-        return self._offset + time.perf_counter() if self.realtime else self._offset
+        if self.realtime:
+            return time.perf_counter() - self._made + self._skipped
+        return self._skipped
 
     def advance(self, seconds: float) -> None:
         if not seconds >= 0:
             raise ValueError(f"A clock only moves forward, so not by {seconds} seconds.")
-        self._offset += seconds
+        with self._lock:
+            self._skipped += seconds
 
     def sleep(self, seconds: float) -> None:
         self.sleep_until(self.now() + seconds)
 
     def sleep_until(self, deadline: float) -> None:
         """Waiting for a deadline, and not for a duration, keeps small delays from adding up."""
-        if not self.realtime:
-            if deadline > self._offset:
-                self._offset = deadline
-        elif (wait := deadline - self.now()) > 0:
-            time.sleep(wait)
-
-    async def async_sleep_until(self, deadline: float) -> None:
-        if deadline <= self.now():
+        wait = deadline - self.now()
+        if wait <= 0:
             return
         if self.realtime:
-            await asyncio.sleep(deadline - self.now())
+            time.sleep(wait)
+        else:
+            with self._lock:
+                self._skipped = max(self._skipped, deadline)
+
+    async def async_sleep_until(self, deadline: float) -> None:
+        wait = deadline - self.now()
+        if wait <= 0:
             return
-        # Virtual time may move only once the other tasks have had their turns and none of them
-        # is waiting for an earlier moment.
-        self._deadlines.append(deadline)
+        if self.realtime:
+            await asyncio.sleep(wait)
+        else:
+            with self.held_at(deadline):
+                await self._until_first_in_line(deadline)
+                self.sleep_until(deadline)
+
+    @contextmanager
+    def held_at(self, moment: float) -> Iterator[None]:
+        """Keep other tasks from moving virtual time past `moment`."""
+        self._awaited.append(moment)
         try:
-            turns = 0
-            while turns < 10:
-                await asyncio.sleep(0)
-                turns = turns + 1 if deadline == min(self._deadlines) else 0
-            self.sleep_until(deadline)
+            yield
         finally:
-            self._deadlines.remove(deadline)
+            self._awaited.remove(moment)
+
+    async def _until_first_in_line(self, deadline: float) -> None:
+        """Let the other tasks run, until none of them waits for an earlier moment."""
+        quiet_turns = 0
+        while quiet_turns < _TURNS:
+            await asyncio.sleep(0)
+            if deadline == min(self._awaited):
+                quiet_turns += 1
+            else:
+                quiet_turns = 0
 
 
 WALL = Clock()
+_OF_REQUEST = ContextVar("msglab_clock", default=WALL)
+
+
+class CarriesClock(anthropic.Middleware):
+    """Ties a client to its simulator's clock. The SDK passes middleware on to a client's copies."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+
+    def handle(self, request: anthropic.APIRequest, call_next: Any) -> Any:
+        before = _OF_REQUEST.set(self.clock)
+        try:
+            return call_next(request)
+        finally:
+            _OF_REQUEST.reset(before)
+
+    async def handle_async(self, request: anthropic.APIRequest, call_next: Any) -> Any:
+        before = _OF_REQUEST.set(self.clock)
+        try:
+            return await call_next(request)
+        finally:
+            _OF_REQUEST.reset(before)
 
 
 def clock(client: anthropic.Anthropic | anthropic.AsyncAnthropic) -> Clock:
     """The clock of whatever serves `client`: its simulator's, or else the wall clock."""
-    # A simulator leaves its clock on the HTTP client, which `with_options()` passes on.
-    return getattr(client._client, "msglab_clock", WALL)
+    for middleware in client.middleware:
+        if isinstance(middleware, CarriesClock):
+            return middleware.clock
+    return WALL
+
+
+def clock_of_request() -> Clock:
+    """The same for a middleware, which sees the request that is passing but not its client."""
+    return _OF_REQUEST.get()

@@ -1,0 +1,20 @@
+"""Simulated, recorded or live: the one place where that is decided."""
+
+from collections.abc import Container
+from typing import Literal
+
+from .clock import WALL, Clock
+
+Source = Literal["simulated", "recorded", "live"]  # "recorded" is a capture, read from its text
+ORIGIN_HEADER = "msglab-origin"  # on every response of the simulator
+
+
+def source_of(clock: Clock, headers: Container[str] = ()) -> Source:
+    """Who answers a request that is timed by `clock`.
+
+    A simulator in this process is known by its clock. One behind a socket is known only by the
+    `headers` of its response, so ask again once they have come.
+    """
+    if clock is not WALL or ORIGIN_HEADER in headers:
+        return "simulated"
+    return "live"

@@ -10,24 +10,37 @@ from .files import DATA, read_json
 
 @dataclass(frozen=True)
 class Model:
-    """A row of data/models.json. None means that the evidence is unsure."""
+    """A row of data/models.json."""
 
     id: str
     prices: dict[str, float]
     min_cache_tokens: int
     max_output: int
     context: int
+    thinking_types: list[str]  # the values of `thinking.type` that it takes
     thinks_by_default: bool
-    thinking_refused: list[str]
-    binds_thinking: bool
+    default_display: str  # "omitted" or "summarized"
+    binds_thinking: bool  # a thinking block is valid only after the history that it followed
+    strips_thinking: bool  # thinking from before the last question is dropped, unbilled
+    effort_levels: list[str]
+    default_effort: str | None  # None where it takes no effort level
+    effort_needs_thinking: list[str]  # the levels that it refuses with thinking turned off
+    forced_tool: bool
     prefill: bool
-    forced_tool: bool | None
-    system_role: bool | None
+    system_role: bool | None  # None where the evidence is unsure
+    standard_keywords_only: bool  # in an enforced schema
+    image_pixels: int  # an image is shrunk until its long side fits this,
+    image_tokens: int  # and until it costs no more than this
+    max_images: int
     chars_per_token: int
     tool_overhead: int
     aliases: list[str] = field(default_factory=list)
     surcharge: dict[str, int] | None = None
     unsure: str = ""
+
+    @property
+    def thinking_refused(self) -> list[str]:
+        return [kind for kind in ("enabled", "disabled") if kind not in self.thinking_types]
 
 
 _TABLE = read_json(DATA / "models.json")

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError
-
 from .body import Json, forces_tool, is_custom, option
 from .models import AS_OF, DEFAULT, MODELS, Model, is_retired
 from .prefix import Prefix, ttl_of
@@ -120,6 +118,8 @@ def _tools(body: Json, betas: Sequence[str]) -> Iterator[Problem]:
 
 @lru_cache(maxsize=256)
 def _schema_fault(schema: str) -> str | None:
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+
     try:
         # Patterns are not checked: the API's dialect of regular expressions is not Python's.
         Draft202012Validator.check_schema(json.loads(schema), FormatChecker(formats=()))

@@ -13,8 +13,8 @@ from ..api.rules import Problem, problem
 _REAL = re.compile(r"[A-Za-z0-9+/]{100,}=*")  # the API's own, which we can only take on trust
 
 
-def sign(thinking: str, context: str) -> str:
-    signed = f"sim{_hash(thinking)}{context}"
+def sign(thinking: str, context: str, tokens: int = 0) -> str:
+    signed = f"sim{_hash(thinking)}{context}_{tokens}_"
     return signed + _hash(signed)
 
 
@@ -44,7 +44,7 @@ def verify(body: Json, model: Model) -> Iterator[Problem]:
             if block["type"] != "thinking" or _REAL.fullmatch(signature := block["signature"]):
                 continue
             at = f"messages.{n}.content.{m}"
-            if signature[35:] != _hash(signature[:35]):
+            if signature[-16:] != _hash(signature[:-16]):
                 yield problem("signature", path, at=at)
             elif signature[3:19] != _hash(block["thinking"]):
                 yield problem("thinking_edited", path, at=at)

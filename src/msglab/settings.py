@@ -8,6 +8,10 @@ import dotenv
 from .api.files import ROOT
 from .api.models import DEFAULT, is_retired
 
+OUR_COURSE = ROOT / "notebooks"
+LESSONS = "source/*/lesson.py"  # what makes a folder a course
+POINTER = ".msglab-course"  # in a work folder: the path of its course, unless that is ours
+
 
 class SetupError(ValueError):
     """Something to put right before the course can run."""
@@ -39,9 +43,34 @@ def always_virtual() -> bool:
     return os.environ.get("MSGLAB_CLOCK") == "virtual"
 
 
-def course_folder() -> Path:
-    """The course whose checks and scripts are in use."""
-    return Path(_setting("MSGLAB_COURSE") or ROOT / "notebooks")
+def course_folder(*places: Path) -> Path:
+    """The course whose checks and scripts are in use.
+
+    It is MSGLAB_COURSE, or else the course that one of `places` or the current folder belongs to,
+    or else ours.
+    """
+    if named := _setting("MSGLAB_COURSE"):
+        return Path(named).expanduser().resolve()
+    for place in (*places, Path.cwd()):
+        if found := _course_around(place.resolve()):
+            return found
+    return OUR_COURSE
+
+
+def _course_around(place: Path) -> Path | None:
+    for folder in (place, *place.parents):
+        if any(folder.glob(LESSONS)):
+            return folder
+        if (folder / POINTER).is_file():
+            named = (folder / POINTER).read_text(encoding="utf-8").strip()
+            course = (folder / named).resolve()
+            if not any(course.glob(LESSONS)):
+                raise SetupError(
+                    f"The course of {folder} was in {course}, and is not there. "
+                    f'Say where it is: msglab start "{folder}" --course DIR'
+                )
+            return course
+    return None
 
 
 def for_live_client() -> dict[str, str]:

@@ -1,6 +1,11 @@
+# /// lesson
+# title = "Start here"
+# question = "What is real here, and what is simulated?"
+# minutes = 10
+# marks = "First call 3"
+# ///
+
 # %% [markdown]
-# # 00 · Start here
-#
 # A first call to Claude takes five lines. The trouble comes later: a reply that stops in the middle
 # of a word, a tool that runs on half of its input, a stream that goes silent, a bill ten times what
 # you planned. This course makes each of those happen on purpose, shows you why, and has you write
@@ -131,15 +136,12 @@ views.arrival_chart(traces)
 # it wrong first, on purpose, to see what a hint looks like. *One line.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "total_tokens_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def total_tokens(reply):
     ### BEGIN SOLUTION
     return reply.usage.input_tokens + reply.usage.output_tokens
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "total_tokens", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(total_tokens)
 
 # %% [markdown]
 # ## Going live
@@ -167,18 +169,8 @@ print(f"{100 * msglab.cost(reply.usage, MODEL):.4f} US cents")
 #
 # Each lesson stands alone in a fresh kernel. Most take 20 to 40 minutes.
 #
-# | Lesson | The question it answers |
-# |---|---|
-# | [01 · Messages](01_messages.ipynb) | Why has it forgotten what I just said? |
-# | [02 · stop_reason](02_stop_reason.ipynb) | Is this reply finished? |
-# | [03 · Tool round trips](03_tool_round_trips.ipynb) | How does it call my code? |
-# | [04 · Streaming](04_streaming.ipynb) | How do I show a reply as it is written? |
-# | [05 · Buffered and fine-grained tool input](05_tool_streaming.ipynb) | Streaming is on, so why is the screen still? |
-# | [06 · Invalid JSON](06_invalid_json.ipynb) | When is it safe to run the tool? |
-# | [07 · Prompt caching](07_prompt_caching.ipynb) | Why do I pay again for the same prompt? |
-# | [08 · Batches](08_batches.ipynb) | What do I gain if I can wait? |
-# | [09 · When things fail](09_when_things_fail.ipynb) | What should I retry, and what went wrong in my own traffic? |
-# | [10 · Capstone](10_capstone.ipynb) | Can I build something that survives all of this? |
+# <!-- table: questions -->
+# <!-- end of table -->
 #
 # These notebooks are your own copies, so change anything. To get a clean one, rename yours and run
 # `msglab start` again. If a notebook gets into a muddle, choose **Kernel → Restart Kernel and Run
@@ -189,5 +181,3 @@ print(f"{100 * msglab.cost(reply.usage, MODEL):.4f} US cents")
 # - `client.messages.create` takes a model, a limit and a list of messages.
 # - The SDK is real. The server is a simulator until you say `MSGLAB_BACKEND=live`.
 # - Predict, run, and then read what the output shows.
-#
-# **Next:** [01 · Messages](01_messages.ipynb)

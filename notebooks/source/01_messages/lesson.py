@@ -1,6 +1,12 @@
+# /// lesson
+# title = "Messages"
+# question = "Why has it forgotten what I just said?"
+# minutes = 30
+# marks = "Blocks 7, state and system 14, cost 20, a 400 at 25"
+# mistakes = "`content[0].text`; sending only the new message; storing the text and not the whole reply"
+# ///
+
 # %% [markdown]
-# # 01 · Messages
-#
 # You tell Claude that your lemon tree is called Pip, and it gives you good advice about Pip. A
 # second later, with the same client, you ask what the tree is called. It has no idea. The chat
 # apps remember well enough, and this is the same model. **So where does a conversation live?**
@@ -84,15 +90,12 @@ show(reply)
 # *About 1 line.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "reply_text_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def reply_text(reply):
     ### BEGIN SOLUTION
     return "".join(block.text for block in reply.content if block.type == "text")
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "reply_text", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(reply_text)
 
 # %% [markdown]
 # ## The API remembers nothing
@@ -296,7 +299,7 @@ except anthropic.BadRequestError as error:
 # *About 6 lines. You can use `settings`.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "chat_turn_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def chat_turn(client, history, words, system):
     ### BEGIN SOLUTION
     message = {"role": "user", "content": words}
@@ -307,9 +310,6 @@ def chat_turn(client, history, words, system):
     return reply
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "chat_turn", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(chat_turn)
 
 # %% [markdown]
 # ## Recap
@@ -322,5 +322,3 @@ msglab.check(chat_turn)
 # - A 400 will not go away by itself. Follow its path, or ask `check_request`.
 #
 # We have trusted every reply so far to be finished. One field says whether it is.
-#
-# **Next:** [02 · stop_reason](02_stop_reason.ipynb)

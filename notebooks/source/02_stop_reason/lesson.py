@@ -1,6 +1,12 @@
+# /// lesson
+# title = "stop_reason"
+# question = "Is this reply finished?"
+# minutes = 30
+# marks = "Cut JSON 5, slider 15, more room 21, rare reasons 25"
+# mistakes = "Parsing before reading `stop_reason`; taking an unknown reason for success"
+# ///
+
 # %% [markdown]
-# # 02 · stop_reason
-#
 # Your program asks Claude for JSON and parses it. It works all week. On Friday someone asks for a
 # longer list, and it dies with `JSONDecodeError`. The request succeeded, so you blame the model,
 # and add "VALID JSON ONLY" to the prompt. It dies again. **The model made no mistake, so what
@@ -225,7 +231,7 @@ except anthropic.BadRequestError as error:
 # raise `RuntimeError`. Leave the caller's dict as it was. *About 8 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "with_more_room_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def with_more_room(client, request, ceiling):
     ### BEGIN SOLUTION
     limit = min(request["max_tokens"], ceiling)
@@ -238,9 +244,6 @@ def with_more_room(client, request, ceiling):
         limit = min(2 * limit, ceiling)
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "with_more_room", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(with_more_room)
 
 # %% [markdown]
 # ## The four that you cannot order
@@ -330,7 +333,7 @@ if reply.stop_reason not in TROUBLE:
 # block. With nothing to run and nothing to answer, the action is `"stop"`. *About 12 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "next_action_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def next_action(reply):
     ### BEGIN SOLUTION
     has_call = any(block.type == "tool_use" for block in reply.content)
@@ -347,9 +350,6 @@ def next_action(reply):
     ### END SOLUTION
 
 
-# %% nbgrader={"grade": true, "grade_id": "next_action", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(next_action)
-
 # %% [markdown]
 # ## Recap
 #
@@ -358,5 +358,3 @@ msglab.check(next_action)
 #   with it, and retry with more room, up to a ceiling.
 # - Only `end_turn` and `stop_sequence` give you an answer, and only `tool_use` a call to run.
 # - There are eight reasons today. Keep a default branch, and make it stop.
-#
-# **Next:** [03 · Tool round trips](03_tool_round_trips.ipynb)

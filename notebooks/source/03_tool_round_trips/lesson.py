@@ -1,6 +1,12 @@
+# /// lesson
+# title = "Tool round trips"
+# question = "How does it call my code?"
+# minutes = 40
+# marks = "By hand 8, several calls 19, the loop 25, histories 37"
+# mistakes = "Answering only the first call; a dict as a result's content; text before the results; slicing a call from its result"
+# ///
+
 # %% [markdown]
-# # 03 · Tool round trips
-#
 # You run a bicycle workshop, and you want Claude to answer questions about your stock. You write
 # a function that looks up a part, and offer it as a tool. You ask how many inner tubes there are.
 # The reply has no number in it, and your function has not run. **If the model does not run your
@@ -241,7 +247,7 @@ except Exception as error:
 # before you read on, since the next section gives most of it away.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "answer_calls_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def answer_calls(reply, functions):
     ### BEGIN SOLUTION
     results = []
@@ -254,10 +260,6 @@ def answer_calls(reply, functions):
             results.append({"type": "tool_result", "tool_use_id": call.id, **outcome})
     return {"role": "user", "content": results}
     ### END SOLUTION
-
-
-# %% nbgrader={"grade": true, "grade_id": "answer_calls", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(answer_calls)
 
 
 # %% [markdown]
@@ -362,7 +364,7 @@ views.conversation_blocks(broken)
 # why `broken` uses `to_dict()`.) *About 12 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "mend_history_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def mend_history(messages):
     ### BEGIN SOLUTION
     def blocks(message):
@@ -379,9 +381,6 @@ def mend_history(messages):
     return mended + [{"role": "user", "content": owed}] if owed else mended
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "mend_history", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(mend_history)
 
 # %% [markdown]
 # The second way is trimming. A long history is dear, so you keep only its last few messages.
@@ -412,7 +411,7 @@ msglab.check_request({**settings, "messages": long_history[-5:]})
 # returns that exchange whole. The messages are plain dicts again. *About 7 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "trim_history_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def trim_history(messages, most):
     ### BEGIN SOLUTION
     def has_result(content):
@@ -424,10 +423,6 @@ def trim_history(messages, most):
     fitting = [i for i in starts if len(messages) - i <= most]
     return messages[fitting[0] if fitting else starts[-1] :]
     ### END SOLUTION
-
-
-# %% nbgrader={"grade": true, "grade_id": "trim_history", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(trim_history)
 
 
 # %% [markdown]
@@ -477,5 +472,3 @@ for turn in runner:
 # - Every call needs a result in the next message. Results go together, and ahead of any text.
 # - A failure is a result too, with `is_error` and content that is never empty.
 # - Give every loop a turn limit. When you mend or trim, keep each call with its result.
-#
-# **Next:** [04 · Streaming](04_streaming.ipynb)

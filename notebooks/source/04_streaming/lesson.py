@@ -1,6 +1,12 @@
+# /// lesson
+# title = "Streaming"
+# question = "How do I show a reply as it is written?"
+# minutes = 30
+# marks = "The wait 5, the wire 11, what is final 16, exercises 26"
+# mistakes = "Adding up usage; timing the first event and not the first text"
+# ///
+
 # %% [markdown]
-# # 04 · Streaming
-#
 # A model writes a little at a time, but `create()` hands you nothing until it has written the last
 # word. For a long answer, your user spends that time wondering whether your program has crashed.
 # **Streaming** sends each piece as it is written. It also changes what "a reply" is: no longer one
@@ -191,7 +197,7 @@ assert cut.stop_reason is None
 # has a `type`, and a `text` if that type is `text_delta`. *About 10 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "rebuild_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def rebuild(events):
     ### BEGIN SOLUTION
     text, stop_reason, tokens = "", None, 0
@@ -207,9 +213,6 @@ def rebuild(events):
     ### END SOLUTION
 
 
-# %% nbgrader={"grade": true, "grade_id": "rebuild", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(rebuild)
-
 # %% [markdown]
 # ### Exercise 2: time to first text
 #
@@ -219,7 +222,7 @@ msglab.check(rebuild)
 # Take your times from `msglab.clock(client)`, for the client that you are given. *About 6 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "time_to_first_text_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def time_to_first_text(client, request):
     ### BEGIN SOLUTION
     clock = msglab.clock(client)
@@ -230,9 +233,6 @@ def time_to_first_text(client, request):
     return None
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "time_to_first_text", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(time_to_first_text)
 
 # %% [markdown]
 # ## Several at once
@@ -299,5 +299,3 @@ except ValueError as error:
 #   `message_stop`. Pings come anywhere.
 # - `stop_reason` and `usage` are final only at the end, and usage is cumulative. A stop reason
 #   that is still `None` means that the stream was cut.
-#
-# **Next:** [05 · Buffered and fine-grained tool input](05_tool_streaming.ipynb)

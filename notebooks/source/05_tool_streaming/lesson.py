@@ -1,6 +1,12 @@
+# /// lesson
+# title = "Buffered and fine-grained tool input"
+# question = "Streaming is on, so why is the screen still?"
+# minutes = 40
+# marks = "Fragments 12, both modes 20, fields 27, playground 34"
+# mistakes = "Parsing each fragment; one buffer for all calls; reordering `required` and not `properties`"
+# ///
+
 # %% [markdown]
-# # 05 · Buffered and fine-grained tool input
-#
 # You ask Claude to write an article and save it with a tool. You turn streaming on, so that your
 # user can watch it being written. The screen stays blank. Then a paragraph lands all at once, and
 # the screen freezes again. The network is fine, and so is your code. **Streaming is on, so why is
@@ -143,7 +149,7 @@ assert opening["content_block"]["input"] == {}
 # `event.content_block.id`, `event.delta.partial_json`. *About 8 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "collect_inputs_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def collect_inputs(events):
     ### BEGIN SOLUTION
     ids, texts = {}, {}
@@ -155,9 +161,6 @@ def collect_inputs(events):
     return {ids[index]: json.loads(text or "{}") for index, text in texts.items()}
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "collect_inputs", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(collect_inputs)
 
 # %% [markdown]
 # ## Where the time goes
@@ -260,7 +263,7 @@ views.field_chart(both)
 # your tool and sees what arrives first. *About 4 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "field_first_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def field_first(tool, name):
     ### BEGIN SOLUTION
     tool = copy.deepcopy(tool)
@@ -268,10 +271,6 @@ def field_first(tool, name):
     schema["properties"] = {name: schema["properties"][name], **schema["properties"]}
     return tool
     ### END SOLUTION
-
-
-# %% nbgrader={"grade": true, "grade_id": "field_first", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(field_first)
 
 
 # %% [markdown]
@@ -408,16 +407,13 @@ except anthropic.BadRequestError as error:
 # header. *About 2 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "is_fine_grained_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def is_fine_grained(tool, betas):
     ### BEGIN SOLUTION
     field = tool.get("eager_input_streaming")
     return LEGACY in betas if field is None else field
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "is_fine_grained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(is_fine_grained)
 
 # %% [markdown]
 # ## How to choose
@@ -443,5 +439,3 @@ msglab.check(is_fine_grained)
 # - `"eager_input_streaming": True` on a tool sends its input as it is written, in fewer and longer
 #   fragments. It starts sooner, ends no sooner, and is not checked.
 # - The tool's field overrides the legacy header.
-#
-# **Next:** [06 · Invalid JSON](06_invalid_json.ipynb)

@@ -1,6 +1,12 @@
+# /// lesson
+# title = "Invalid JSON"
+# question = "When is it safe to run the tool?"
+# minutes = 45
+# marks = "Usual advice 13, safe reader 20, gallery 27, cures 34"
+# mistakes = "Treating only `max_tokens` as a cut; storing raw text as `input`; JSON built with an f-string"
+# ///
+
 # %% [markdown]
-# # 06 · Invalid JSON
-#
 # You turned on fine-grained streaming, and for a week all was well. Then one call arrives with
 # `"word_count": undefined` in it, and your program dies, straight through the `try` that you wrote
 # for this very day. The next call is worse: it raises nothing, and saves half a file. **When is a
@@ -380,7 +386,7 @@ print(passed.value["filename"])
 # *About 9 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "classify_input_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def classify_input(raw, stop_reason, schema):
     ### BEGIN SOLUTION
     if stop_reason != "tool_use":
@@ -394,9 +400,6 @@ def classify_input(raw, stop_reason, schema):
     return "ok"
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "classify_input", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(classify_input)
 
 # %% [markdown]
 # ## Cut input: give it room
@@ -472,7 +475,7 @@ except anthropic.BadRequestError as error:
 # is the `INVALID_JSON` object, as JSON text. The check sends them to a simulator. *About 4 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "report_invalid_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def report_invalid(call_id, name, raw):
     ### BEGIN SOLUTION
     call = {"type": "tool_use", "id": call_id, "name": name, "input": {}}
@@ -481,9 +484,6 @@ def report_invalid(call_id, name, raw):
     return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "report_invalid", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(report_invalid)
 
 # %% [markdown]
 # ## Can I prevent it?
@@ -621,7 +621,7 @@ assert len(saved) == 1 and messages[2]["content"][0]["is_error"]
 # *About 20 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "get_one_call_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def get_one_call(client, request, function):
     ### BEGIN SOLUTION
     request = {**request, "messages": list(request["messages"])}
@@ -647,9 +647,6 @@ def get_one_call(client, request, function):
     raise RuntimeError("No safe call in four requests.")
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "get_one_call", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(get_one_call)
 
 # %% [markdown]
 # ## And the live preview?
@@ -708,5 +705,3 @@ assert [trace.tool_inputs[0].status for trace in conversation.traces[:2]] == ["i
 # - Cut input needs more room. Broken input needs an `is_error` result, built by `json.dumps`, with
 #   `{}` as the call's input. Never repair and run.
 # - `strict` prevents slips, but not cuts.
-#
-# **Next:** [07 · Prompt caching](07_prompt_caching.ipynb)

@@ -1,6 +1,12 @@
+# /// lesson
+# title = "Prompt caching"
+# question = "Why do I pay again for the same prompt?"
+# minutes = 40
+# marks = "First hit 7, five misses 22, conversations 32"
+# mistakes = "A timestamp ahead of the marker; the marker on the question; markers piling up past four"
+# ///
+
 # %% [markdown]
-# # 07 · Prompt caching
-#
 # A small press runs a help desk for its authors. Every request carries the same long style handbook
 # and one short question, so nearly the whole bill is for reading the handbook again. You turn
 # caching on. The answers are as good as ever, there is no error and no warning, and the bill goes
@@ -308,7 +314,7 @@ views.cache_chart(timed, "One request, sent four times")
 # every request after the first must read the handbook. Use no nonce. *About 3 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "cacheable_request_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def cacheable_request(handbook, tools, question, now):
     ### BEGIN SOLUTION
     system = [marked(handbook), block(f"The time is {now}.")]
@@ -316,9 +322,6 @@ def cacheable_request(handbook, tools, question, now):
     return request_for(system, question, tools=tools)
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "cacheable_request", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(cacheable_request)
 
 # %% [markdown]
 # ## Ask the API why
@@ -414,7 +417,7 @@ except anthropic.BadRequestError as error:
 # string, or a list of blocks as dicts. *About 8 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "move_marker_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def move_marker(messages):
     ### BEGIN SOLUTION
     messages = copy.deepcopy(messages)
@@ -427,9 +430,6 @@ def move_marker(messages):
     return messages
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "move_marker", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(move_marker)
 
 # %% [markdown]
 # ## What it is worth
@@ -489,7 +489,7 @@ assert warming.content == [] and counts(traces["warmed"].message)["read"] > 0
 # for. *About 8 lines.* When it passes, try it on `good` and `bad` from our first experiments.
 
 
-# %% nbgrader={"grade": false, "grade_id": "cache_report_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def cache_report(replies):
     ### BEGIN SOLUTION
     read = total = saved = 0
@@ -503,9 +503,6 @@ def cache_report(replies):
     ### END SOLUTION
 
 
-# %% nbgrader={"grade": true, "grade_id": "cache_report", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(cache_report)
-
 # %% [markdown]
 # ## Recap
 #
@@ -518,5 +515,3 @@ msglab.check(cache_report)
 #   questions needs a marker of its own.
 # - An entry lives five minutes, or an hour, from its last use. The shorter pays on one hit and the
 #   longer on two. Output costs the same as ever.
-#
-# **Next:** [08 · Batches](08_batches.ipynb)

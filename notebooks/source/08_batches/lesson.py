@@ -1,6 +1,12 @@
+# /// lesson
+# title = "Batches"
+# question = "What do I gain if I can wait?"
+# minutes = 35
+# marks = "Submit 8, read and join 20, retries 32"
+# mistakes = "Joining by position; trusting `succeeded` without the stop reason; resubmitting a bad request"
+# ///
+
 # %% [markdown]
-# # 08 · Batches
-#
 # The press of the last lesson is reissuing its old books, and ten thousand passages need putting
 # into house style. Nobody is watching a screen, and tomorrow will do. For work like that the API has
 # an offer: hand over all the requests at once, wait, and pay **half**. You take it. The job ends,
@@ -128,17 +134,13 @@ for labels in (["chapter 1/salt.md"], ["p12", "p12"]):
 # the API will accept, and a dict from each `custom_id` back to its name. *About 3 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "label_requests_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def label_requests(jobs):
     ### BEGIN SOLUTION
     names = {f"job-{n}": name for n, name in enumerate(jobs)}
     requests = [{"custom_id": label, "params": jobs[name]} for label, name in names.items()]
     return requests, names
     ### END SOLUTION
-
-
-# %% nbgrader={"grade": true, "grade_id": "label_requests", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(label_requests)
 
 
 # %% [markdown]
@@ -282,7 +284,7 @@ if results := results_of(client, batch_id):
 # Replies may begin with a thinking block. *About 6 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "join_results_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def join_results(ids, results):
     ### BEGIN SOLUTION
     texts = {}
@@ -293,9 +295,6 @@ def join_results(ids, results):
     return [texts.get(label) for label in ids]
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "join_results", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(join_results)
 
 # %% [markdown]
 # ## What it cost
@@ -397,7 +396,7 @@ final
 # original requests as they were. *About 12 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "retry_batch_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def retry_batch(requests, results):
     ### BEGIN SOLUTION
     by_id = {entry.custom_id: entry.result for entry in results}
@@ -413,9 +412,6 @@ def retry_batch(requests, results):
     return again
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "retry_batch", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(retry_batch)
 
 # %% [markdown]
 # ## Housekeeping
@@ -466,5 +462,3 @@ assert tally.succeeded and tally.canceled and not batches.list().data
 # - Each request succeeds, errs, expires or is cancelled alone. A success still has a `stop_reason`.
 # - Send again only what time will cure, give more room to what was cut short, and set bad requests
 #   aside.
-#
-# **Next:** [09 · When things fail](09_when_things_fail.ipynb)

@@ -1,6 +1,12 @@
+# /// lesson
+# title = "When things fail"
+# question = "What should I retry, and what went wrong in my own traffic?"
+# minutes = 45
+# marks = "Broken streams 15, booked twice 29, interrupt 38"
+# mistakes = "Going by status and not `error.type`; running a tool when its block closes"
+# ///
+
 # %% [markdown]
-# # 09 · When things fail
-#
 # Your assistant books ferry seats. One busy evening a reply breaks off half way, your code tries
 # again, and the customer is booked twice. The log shows two requests, and both say `200 OK`. **What
 # failed, who should have retried, and what was safe to do again?**
@@ -178,7 +184,7 @@ table
 # wait will cure that. Its `error.error_code` is `"enforced_spend_limit_reached"`. *About 4 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "worth_retrying_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def worth_retrying(error):
     ### BEGIN SOLUTION
     if isinstance(error, anthropic.APIConnectionError):
@@ -187,9 +193,6 @@ def worth_retrying(error):
     return error.type in passing and error.error_code != "enforced_spend_limit_reached"
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "worth_retrying", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(worth_retrying)
 
 # %% [markdown]
 # ## A silence that is no failure
@@ -297,7 +300,7 @@ assert booked == ["out", "out", "back"]
 # `msglab.clock(client).sleep(seconds)`. *About 16 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "stream_then_run_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def stream_then_run(client, request, functions):
     ### BEGIN SOLUTION
     for wait in (0, 0.5, 1):
@@ -317,10 +320,6 @@ def stream_then_run(client, request, functions):
             raise RuntimeError(f"The stop reason is {reply.stop_reason}.")
     raise RuntimeError("No whole reply in three attempts.")
     ### END SOLUTION
-
-
-# %% nbgrader={"grade": true, "grade_id": "stream_then_run", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(stream_then_run)
 
 
 # %% [markdown]
@@ -382,7 +381,7 @@ assert sim.client().messages.create(**{**BOOKING, "messages": mended}).stop_reas
 # explains for each of the others. *About 12 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "run_interruptibly_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def run_interruptibly(messages, reply, functions):
     ### BEGIN SOLUTION
     calls = [block for block in reply.content if block.type == "tool_use"]
@@ -395,10 +394,6 @@ def run_interruptibly(messages, reply, functions):
         result["content"] = "Interrupted: this may have run."
         result.update(content=functions[call.name](**call.input), is_error=False)
     ### END SOLUTION
-
-
-# %% nbgrader={"grade": true, "grade_id": "run_interruptibly", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(run_interruptibly)
 
 
 # %% [markdown]
@@ -533,5 +528,3 @@ assert loaded.events == trace.events and loaded.request["messages"] == QUESTION[
 # | A 400 after an interrupt | A call has no result. | Answer it, and say that it may have run. |
 #
 # Retry the asking, a bounded number of times. Act once, and only on a whole reply.
-#
-# **Next:** [10 · Capstone](10_capstone.ipynb)

@@ -1,6 +1,12 @@
+# /// lesson
+# title = "Capstone"
+# question = "Can I build something that survives all of this?"
+# minutes = 90
+# marks = "Opening 10, the four stages 20, 40, 60, 80"
+# mistakes = "A throttle that loses the last update; running tools before the reply is stored"
+# ///
+
 # %% [markdown]
-# # 10 · Capstone
-#
 # A small publisher wants a writing assistant. It should know the house style, write files while
 # the editor watches, and never spoil one. You could show it off this afternoon with the loop from
 # lesson 03, and the demonstration would go well. **What happens in the week after that?**
@@ -173,7 +179,7 @@ assert "dawn" in files["tides.md"], "the line that should have gone is still the
 # *About 8 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "writing_request_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def writing_request(messages, tools, handbook):
     ### BEGIN SOLUTION
     in_order = sorted(tools, key=lambda tool: tool["name"])
@@ -186,9 +192,6 @@ def writing_request(messages, tools, handbook):
     }
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "writing_request", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(writing_request)
 
 # %% [markdown]
 # ## Stage 2: the preview
@@ -230,7 +233,7 @@ assert scanner.complete and scanner.open_string is None
 # *About 15 lines. To change a variable of `preview_reply` from inside `f`, declare it `nonlocal`.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "preview_reply_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def preview_reply(client, request, show):
     ### BEGIN SOLUTION
     scanner, due = msglab.Scanner(), 0
@@ -250,9 +253,6 @@ def preview_reply(client, request, show):
     return msglab.record(client, on_event=on_event, **request)
     ### END SOLUTION
 
-
-# %% nbgrader={"grade": true, "grade_id": "preview_reply", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(preview_reply)
 
 # %% [markdown]
 # ## Stage 3: the tools
@@ -290,7 +290,7 @@ assert not call.runnable
 # *About 18 lines. For the last point, think about what you could store before any tool runs.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "settle_reply_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def settle_reply(trace, functions, messages):
     ### BEGIN SOLUTION
     content = [block for block in trace.content if block.get("text") != ""]
@@ -312,10 +312,6 @@ def settle_reply(trace, functions, messages):
             except Exception as error:
                 result["content"] = repr(error)
     ### END SOLUTION
-
-
-# %% nbgrader={"grade": true, "grade_id": "settle_reply", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(settle_reply)
 
 
 # %% [markdown]
@@ -351,7 +347,7 @@ msglab.check(settle_reply)
 # pass. *About 20 lines.*
 
 
-# %% nbgrader={"grade": false, "grade_id": "assistant_answer", "locked": false, "schema_version": 3, "solution": true, "task": false}
+# %% tags=["exercise"]
 def assistant(client, messages, tools, functions, handbook, show):
     ### BEGIN SOLUTION
     def whole_reply():
@@ -377,10 +373,6 @@ def assistant(client, messages, tools, functions, handbook, show):
             return trace.text
     raise RuntimeError("No answer after 10 turns.")
     ### END SOLUTION
-
-
-# %% nbgrader={"grade": true, "grade_id": "assistant", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-msglab.check(assistant)
 
 
 # %% [markdown]

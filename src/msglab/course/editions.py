@@ -1,66 +1,80 @@
-"""One source for each lesson, and the editions that are made from it."""
+"""Notebooks: made from a lesson's source, read and written.
+
+nbformat and jupytext are imported where they are used: they are slow, and check() needs neither.
+"""
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import nbformat
+from . import source, tables
 
-from ..api.files import ROOT
+if TYPE_CHECKING:
+    from .course import Course, Lesson
 
 Notebook = Any  # an nbformat.NotebookNode, which is a dict with attributes
-NOTEBOOKS = ROOT / "notebooks"
 WIDGET = "application/vnd.jupyter.widget-view+json"
-_SOLUTION = re.compile(r"^( *)### BEGIN SOLUTION\n.*?### END SOLUTION$", re.MULTILINE | re.DOTALL)
-_STUB = r"\1# YOUR CODE HERE\n\1raise NotImplementedError()"  # the same as nbgrader's
+LINK = re.compile(r"\[([^\]]*)\]\((\d\w*?)_([\w-]+)\.ipynb(#[^)]*)?\)")  # to a lesson
+_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
-def lessons() -> list[str]:
-    """Their names, such as 04_streaming, in order."""
-    return sorted(path.parent.name for path in NOTEBOOKS.glob("source/*/lesson.py"))
+def from_source(lesson: "Lesson") -> Notebook:
+    """The solved notebook, with its heading, tables, check cells and a link to the next lesson."""
+    import jupytext
+    from nbformat import v4
 
-
-def find_lesson(name: str) -> str:
-    """The lesson that 4, 04, 04_streaming or 04_streaming.ipynb means."""
-    for lesson in lessons():
-        if name.removesuffix(".ipynb").zfill(2) in (lesson, lesson[:2]):
-            return lesson
-    raise ValueError(f"{name} is neither a notebook file nor a lesson (00 to {lessons()[-1][:2]}).")
-
-
-def find_lessons(names: list[str]) -> list[str]:
-    """Those named, or all of them if none is."""
-    return [find_lesson(name) for name in names] or lessons()
-
-
-def solved(lesson: str) -> Notebook:
-    """With its solutions, between the markers that nbgrader knows."""
-    import jupytext  # slow to import, and learners never need it
-
-    text = (NOTEBOOKS / "source" / lesson / "lesson.py").read_text(encoding="utf-8")
-    notebook = jupytext.reads(text, fmt="py:percent")
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook.metadata = nbformat.from_dict({"kernelspec": kernel, "msglab": {"lesson": lesson}})
-    notebook.nbformat_minor = 5
-    for i, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{i}"
+    cells = []
+    for cell in jupytext.reads(source.without_header(lesson.text), fmt="py:percent").cells:
         cell.metadata.pop("lines_to_next_cell", None)
-    return notebook
+        cells.append(cell)
+        if cell.cell_type == "markdown":
+            cell.source = tables.fill(_relink(cell.source, lesson.course), lesson.course.lessons)
+        elif "exercise" in cell.metadata.get("tags", []):
+            name = source.exercise_name(cell.source)
+            cell.metadata.nbgrader = _nbgrader(f"{name}_answer", solution=True)
+            cells.append(check_cell(name))
+
+    cells.insert(0, v4.new_markdown_cell(f"# {lesson.heading}"))
+    later = lesson.course.lessons[lesson.course.lessons.index(lesson) + 1 :]
+    if later:
+        cells.append(v4.new_markdown_cell(f"**Next:** [{later[0].heading}]({later[0].name}.ipynb)"))
+    for i, cell in enumerate(cells):
+        cell.id = f"cell-{i}"
+    metadata = {"kernelspec": _KERNEL, "msglab": {"lesson": lesson.name}}
+    return v4.new_notebook(cells=cells, metadata=metadata)
 
 
-def blank(lesson: str) -> Notebook:
-    notebook = solved(lesson)
-    for cell in notebook.cells:
-        cell.source = _SOLUTION.sub(_STUB, cell.source)
-    return notebook
+def check_cell(exercise: str) -> Notebook:
+    from nbformat import v4
+
+    metadata = {"nbgrader": _nbgrader(exercise, grade=True, locked=True, points=1)}
+    return v4.new_code_cell(f"msglab.check({exercise})", metadata=metadata)
 
 
-def stored(lesson: str) -> Notebook:
-    """The learner's edition as it ships: blank, with outputs."""
-    return read_notebook(NOTEBOOKS / f"{lesson}.ipynb")
+def _nbgrader(grade_id: str, **roles: object) -> dict[str, object]:
+    plain = {"grade": False, "solution": False, "locked": False, "task": False}
+    return {"grade_id": grade_id, "schema_version": 3, **plain, **roles}
+
+
+def _relink(prose: str, course: "Course") -> str:
+    """A link follows a lesson that was renumbered. One to a lesson that was dropped becomes text."""
+    names = [lesson.name for lesson in course.lessons]
+
+    def follow(link: re.Match[str]) -> str:
+        words, number, topic, anchor = link.groups("")
+        if f"{number}_{topic}" in names:
+            return link[0]
+        for lesson in course.lessons:
+            if lesson.topic == topic:
+                return f"[{words.replace(number, lesson.number)}]({lesson.name}.ipynb{anchor})"
+        return f"{words} (not in this course)"
+
+    return LINK.sub(follow, prose)
 
 
 def read_notebook(path: Path) -> Notebook:
+    import nbformat
+
     try:
         notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
         if not all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
@@ -73,6 +87,8 @@ def read_notebook(path: Path) -> Notebook:
 
 
 def as_bytes(notebook: Notebook) -> bytes:
+    import nbformat
+
     return f"{nbformat.writes(notebook)}\n".encode()
 
 
@@ -86,3 +102,32 @@ def without_kernel(notebook: Notebook) -> Notebook:
             if "execution_count" in holder:
                 holder.execution_count = None
     return notebook
+
+
+# By name, for callers that do not yet take a Lesson.
+
+
+def _course() -> "Course":
+    from .course import current
+
+    return current()
+
+
+def lessons() -> list[str]:
+    return [lesson.name for lesson in _course().lessons]
+
+
+def find_lesson(name: str) -> str:
+    return _course().lesson(name).name
+
+
+def solved(name: str) -> Notebook:
+    return _course().lesson(name).solved()
+
+
+def blank(name: str) -> Notebook:
+    return _course().lesson(name).blank()
+
+
+def stored(name: str) -> Notebook:
+    return _course().lesson(name).stored()

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from .. import client, settings
 from . import editions
-from .editions import NOTEBOOKS, Notebook
+from .course import current
+from .editions import Notebook
 from .kernel import execute
 
 WORKERS = min(os.cpu_count() or 1, 8)
@@ -42,11 +43,14 @@ def run(names: list[str], html: Path | None) -> bool:
 
 def build(names: list[str]) -> bool:
     """Make the learner's edition. It is always simulated, so that every build is the same."""
-    jobs = [Job(lesson, editions.blank(lesson)) for lesson in editions.find_lessons(names)]
+    jobs = [
+        Job(lesson, editions.blank(lesson))
+        for lesson in [lesson.name for lesson in current().select(names)]
+    ]
     if not _run_all(jobs, {"MSGLAB_BACKEND": "simulator", "MSGLAB_MODEL": ""}):
         return False
     for job in jobs:
-        (NOTEBOOKS / f"{job.name}.ipynb").write_bytes(editions.as_bytes(job.notebook))
+        (current().folder / f"{job.name}.ipynb").write_bytes(editions.as_bytes(job.notebook))
     return True
 
 

@@ -9,6 +9,7 @@ from nbformat.sign import NotebookNotary
 
 from ..api.files import read_json
 from . import editions
+from .course import current
 
 RECORD = ".msglab.json"  # which edition of each lesson the folder was last given
 
@@ -22,7 +23,7 @@ def copy_lessons(folder: Path) -> None:
         notebook = editions.stored(lesson)
         sources = json.dumps([cell.source for cell in notebook.cells])
         edition = hashlib.sha256(sources.encode()).hexdigest()[:6]
-        content = (editions.NOTEBOOKS / f"{lesson}.ipynb").read_bytes()
+        content = (current().folder / f"{lesson}.ipynb").read_bytes()
         if _create(folder / f"{lesson}.ipynb", content):
             copied += 1
         elif given.get(lesson, edition) != edition:
@@ -39,7 +40,7 @@ def copy_lessons(folder: Path) -> None:
 def write_solved(folder: Path, names: list[str]) -> None:
     """The sources as notebooks, for an instructor or for the source folder of an nbgrader course."""
     folder.mkdir(parents=True, exist_ok=True)
-    for lesson in editions.find_lessons(names):
+    for lesson in [lesson.name for lesson in current().select(names)]:
         path = folder / f"{lesson}.ipynb"
         made = _create(path, editions.as_bytes(editions.solved(lesson)))
         print(f"Wrote {path}" if made else f"Kept {path}, which is already there")

@@ -1,0 +1,35 @@
+"""Writing a file so that a full disk or Ctrl-C leaves the old one or the new, and never a part."""
+
+import os
+import uuid
+from pathlib import Path
+
+
+def write(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())  # some file systems report a full disk only here
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # and not the draft's name
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def create(path: Path, content: bytes) -> bool:
+    """Write a file unless there is one. Returns whether it did."""
+    if os.path.lexists(path):
+        return False
+    write(path, content)
+    return True
+
+
+def update(path: Path, content: bytes) -> bool:
+    """Write a file unless it holds this already. Returns whether it did."""
+    if path.exists() and path.read_bytes() == content:
+        return False
+    write(path, content)
+    return True

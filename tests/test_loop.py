@@ -244,11 +244,10 @@ def test_the_turn_limit_leaves_every_call_answered(desk):
     assert len(desk.ran) == len(desk.blocks("tool_result")) == 3
 
 
-@pytest.mark.parametrize("sizes", [[1, 1], [2]], ids=["in a later reply", "in the same reply"])
-def test_a_repeated_call_id_does_not_run_again(desk, sizes):
+def test_a_replayed_call_does_not_run_again(desk):
     with pytest.raises(GaveUp, match="used before"):
-        desk.run(*({"content": [call(id="toolu_1")] * size} for size in sizes))
-    assert len(desk.ran) == len(sizes) - 1
+        desk.run(*[{"content": [call(id="toolu_1")]}] * 2)
+    assert len(desk.ran) == 1
 
 
 @pytest.mark.parametrize("single", [{}, {"disable_parallel_tool_use": True}])

@@ -1,5 +1,6 @@
 """Captures, traces and reply scripts, as people save them."""
 
+import dataclasses
 import json
 import os
 from pathlib import Path
@@ -9,7 +10,7 @@ from stream.frames import FRAMES, HEAD, TEXT, nested
 
 import msglab
 from msglab import Trace
-from msglab.stream import capture, storage
+from msglab.stream import files
 from msglab.stream.events import MAX_NESTING
 
 CAPTURE = "".join(FRAMES)
@@ -77,9 +78,77 @@ def test_what_is_not_one_stream_is_refused_with_its_cause(text, cause):
         Trace.from_sse(text)
 
 
-def test_a_capture_is_given_as_text():
-    with pytest.raises(TypeError, match="read_text"):
-        Trace.from_sse(saved(CAPTURE))
+@pytest.mark.parametrize("kind", [Path, str])
+def test_a_capture_can_be_given_as_a_path(kind):
+    assert Trace.from_sse(kind(saved("\ufeff" + CAPTURE))) == Trace.from_sse(CAPTURE)
+
+
+def test_a_capture_cut_inside_a_character_is_read_as_far_as_it_goes():
+    data = CAPTURE.encode()
+    trace = Trace.from_sse(saved(data[: data.index("🍵".encode()) + 2]))
+    assert (trace.outcome, trace.error["type"], len(trace.events)) == (
+        "dropped",
+        "unreadable_event",
+        4,
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp949"])
+def test_a_capture_in_another_encoding_is_told_so(encoding):
+    with pytest.raises(ValueError, match=r"차\.json is not UTF-8 text\. Save it as UTF-8"):
+        Trace.from_sse(saved(CAPTURE.encode(encoding, "replace")))
+
+
+def test_a_capture_with_a_repeated_opening_is_one_reply():
+    assert Trace.from_sse(HEAD + CAPTURE).tool_inputs[0].runnable
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "advice"),
+    [
+        (Trace.from_sse, VERSION_1.read_text(encoding="utf-8"), "use Trace.load"),
+        (Trace.from_sse, '{"messages": []}', "use msglab.check_request"),
+        (Trace.load, HEADERS + CAPTURE, "use Trace.from_sse"),
+        (Trace.load, '{\n"messages": []\n}', "use msglab.check_request"),
+        (Trace.load, '[{"content": "Hi"}]', "use Simulator.queue"),
+    ],
+    ids=range(5),
+)
+def test_a_file_of_the_wrong_kind_is_told_its_reader(read, text, advice):
+    with pytest.raises(ValueError, match=advice):
+        read(saved(text))
+    with pytest.raises(ValueError, match="is a folder"):
+        read(Path.cwd())
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"source": "prod"},
+        {"request": json.loads(f'{{"deep": {nested(300)}, "odd": "\\ud83d"}}')},
+        {"sent": 1.5, "status": 529, "streamed": False, "legacy_header": True},
+    ],
+    ids=["source", "request", "attempt"],
+)
+def test_what_is_saved_is_loaded(fields):
+    trace = dataclasses.replace(Trace.from_sse(CAPTURE), **fields)
+    trace.save("trace.jsonl")
+    assert Trace.load("trace.jsonl") == trace
+
+
+@pytest.mark.parametrize("fields", [{"source": None}, {"events": [("soon", "ping", {})]}])
+def test_what_could_not_be_loaded_is_not_saved(fields):
+    with pytest.raises(ValueError, match="cannot be saved"):
+        dataclasses.replace(Trace.from_sse(CAPTURE), **fields).save("trace.jsonl")
+    assert not Path("trace.jsonl").exists()
+
+
+def test_a_version_2_file_opens_whole():
+    """Like the file of version 1, this one is never written again."""
+    trace = Trace.load(VERSION_1.with_name("trace-v2.jsonl"))
+    assert (trace.sent, trace.status, trace.streamed) == (60, 200, True)
+    assert (trace.modes, trace.text) == ({"save": "fine-grained"}, "보리차\u2028Saving.")
+    assert [(c.value, c.runnable) for c in trace.tool_inputs] == [({"title": "Tea"}, True)]
 
 
 @pytest.mark.parametrize("depth", [MAX_NESTING - 1, 900, 100_000])
@@ -96,8 +165,7 @@ def test_an_event_at_the_limit_is_read_and_saved():
 
 
 def test_size_has_a_limit(monkeypatch):
-    monkeypatch.setattr(capture, "MAX_CHARACTERS", 100)
-    monkeypatch.setattr(storage, "MAX_CHARACTERS", 100)
+    monkeypatch.setattr(files, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="larger than the limit"):
         Trace.from_sse(CAPTURE)
     with pytest.raises(ValueError, match="larger than the limit"):

@@ -76,8 +76,8 @@ def test_broken_input_keeps_its_text_stop_reason_and_usage(replay):
     [
         'event: content_block_delta\ndata: {"index": 0, "del\n\n',
         'data: {"type": "content_block_delta", "ind\n\n',
-        delta(7, type="text_delta", text="for no block"),
-        delta(0, type="text_delta", text=None),
+        delta(0, type="text_delta", text=7),
+        delta(0, text="of no type"),
         frame("content_block_start", index=2, content_block="text"),
     ],
 )

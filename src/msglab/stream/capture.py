@@ -1,36 +1,65 @@
 """Reading a stream that someone saved, as `curl -N` does."""
 
+import os
 import re
+from pathlib import Path
 
-import httpx2
+from .events import Event, read_event
+from .files import check_size, read_text, which_reader
 
-from .events import Event, read_frames
-
-MAX_CHARACTERS = 256 * 2**20
-_LINE = re.compile(r"^[ \t]*((?:event|data):.*)$", re.MULTILINE)
+_LINE = re.compile(r"^[ \t]*(event|data):(.*)$", re.MULTILINE)
 
 
-def read_capture(text: str) -> list[Event]:
+def read_capture(capture: str | os.PathLike[str]) -> list[Event]:
     """The events of a capture. HTTP headers, stray blank lines and a cut last line do no harm."""
-    if not isinstance(text, str):
-        raise TypeError('from_sse takes the text of a capture: path.read_text(encoding="utf-8").')
-    if len(text) > MAX_CHARACTERS:
-        raise ValueError("The capture is larger than the limit of 256 MB.")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    lines = _LINE.findall(text)
-    if not any(line.startswith("data:") for line in lines):
-        if body := re.search(r"^[ \t]*(\{.*)", text, re.MULTILINE | re.DOTALL):
-            found = " ".join(body[1][:300].split())
-            raise ValueError(
-                "This is a JSON body and not a stream: a refusal, or the reply to a request "
-                f'without "stream": true. It reads: {found}'
-            )
-        raise ValueError(f"No `data:` lines were found in the capture, which begins {text[:60]!r}.")
-
-    # Editors add and drop blank lines, so frames are ended here: the API sends one data line each.
-    wire = "".join(line.rstrip() + ("\n\n" if line[0] == "d" else "\n") for line in lines)
-    response = httpx2.Response(200, content=wire.encode("utf-8", "backslashreplace"))
-    events = [Event(None, name, data) for name, data in read_frames(response)]
-    if (count := sum(event.name == "message_start" for event in events)) > 1:
+    text = _text_of(capture).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # Editors add and drop blank lines, so a frame ends with its data line: the API sends only one.
+    events, name = [], None
+    for label, value in _LINE.findall(text):
+        if label == "event":
+            name = value.strip()
+        else:
+            events.append(read_event(None, name, value.strip()))
+            name = None
+    if not events:
+        raise ValueError(_why_not_a_stream(text))
+    if (count := _count_replies(events)) > 1:
         raise ValueError(f"The capture holds {count} replies. Split it at each message_start.")
     return events
+
+
+def _text_of(capture: str | os.PathLike[str]) -> str:
+    if not isinstance(capture, str | os.PathLike):
+        kind = type(capture).__name__
+        raise TypeError(
+            f"from_sse takes the text of a capture or the path of its file, not {kind}."
+        )
+    if isinstance(capture, os.PathLike) or os.path.exists(capture):
+        return read_text(Path(capture))
+    check_size(len(capture), "The capture")
+    return capture
+
+
+def _why_not_a_stream(text: str) -> str:
+    if advice := which_reader(text):
+        return f"This is not a stream. {advice}"
+    if body := re.search(r"^[ \t]*(\{.*)", text, re.MULTILINE | re.DOTALL):
+        found = " ".join(body[1][:300].split())
+        return (
+            "This is a JSON body and not a stream: a refusal, or the reply to a request "
+            f'without "stream": true. It reads: {found}'
+        )
+    problem = f"No `data:` lines were found in the capture, which begins {text[:60]!r}."
+    could_be_a_path = text and "\n" not in text
+    return f"{problem} If that is a path, there is no such file." if could_be_a_path else problem
+
+
+def _count_replies(events: list[Event]) -> int:
+    """A message_start inside a reply is a gateway's doing, and is left for the grammar."""
+    count, inside = 0, False
+    for event in events:
+        if event.name == "message_start" and not inside:
+            count, inside = count + 1, True
+        elif event.name in ("message_stop", "error"):
+            inside = False
+    return count

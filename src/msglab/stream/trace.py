@@ -1,4 +1,4 @@
-"""Everything that arrived for one streamed request, and when."""
+"""Everything that arrived for one request, and when."""
 
 import os
 from dataclasses import dataclass, field
@@ -8,20 +8,27 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from anthropic.types import Message
 
+from .assembly import Assembly, Block
 from .capture import read_capture
-from .events import Assembly, Event, Json
-from .storage import read_trace, write_trace
+from .events import Event, Json
+from .files import write_text
+from .source import Source
+from .storage import read_trace, trace_from_text, trace_to_text
 from .tool_input import ToolInput, read_tool_input
 
 if TYPE_CHECKING:
     import pandas
 
-Source = Literal["simulated", "recorded", "live"]
+Mode = Literal["buffered", "fine-grained"]
+_OUT_OF_ROOM = ("max_tokens", "model_context_window_exceeded")
 
 
 @dataclass(repr=False)
 class Trace:
-    """The events are the record. The message and the verdicts are worked out from them."""
+    """The events are the record. The message and the verdicts are worked out from them.
+
+    A reply that was not streamed is one event named "message", and a refusal one named "error".
+    """
 
     events: list[Event]
     source: Source
@@ -29,13 +36,14 @@ class Trace:
     duration: float | None = None  # seconds until the stream ended, one way or another
     interrupted: bool = False
     failure: Json | None = None  # why the connection ended, if it broke
+    sent: float | None = None  # Unix time, or the time on the clock of a simulator in this process
+    status: int | None = None  # HTTP's, if a response came
+    streamed: bool = True  # whether the request asked for a stream
+    legacy_header: bool = False  # whether it named the beta that makes tool input fine-grained
 
     @cached_property
     def _assembly(self) -> Assembly:
-        assembly = Assembly()
-        for event in self.events:
-            assembly.add(event)
-        return assembly
+        return Assembly(self.events)
 
     @property
     def outcome(self) -> Literal["finished", "dropped", "error", "interrupted"]:
@@ -44,50 +52,64 @@ class Trace:
             return "interrupted"
         if self._assembly.error is not None:
             return "error"
-        return "finished" if self.stop_reason and not self._assembly.damage else "dropped"
+        return "finished" if self.stop_reason and not self._assembly.fault else "dropped"
 
     @property
     def error(self) -> Json | None:
-        """The `type` and `message` of an error event, a broken connection or an unreadable event."""
-        return self._assembly.error or self.failure or self._assembly.damage
+        """The `type` and `message` of an error, a broken connection or a fault of grammar.py."""
+        return self._assembly.error or self.failure or self._assembly.fault
 
     @property
     def stop_reason(self) -> str | None:
         return self._assembly.stop_reason
 
     @cached_property
+    def _tools(self) -> dict[str, Json]:
+        tools = self.request.get("tools")
+        if not isinstance(tools, list):
+            return {}
+        return {str(tool.get("name")): tool for tool in tools if isinstance(tool, dict)}
+
+    @property
+    def modes(self) -> dict[str, Mode]:
+        """How the request asked for the input of each of its own tools to be streamed."""
+        modes: dict[str, Mode] = {}
+        for name, tool in self._tools.items():
+            if tool.get("type") in (None, "custom"):
+                eager = tool.get("eager_input_streaming")
+                is_fine_grained = self.legacy_header if eager is None else eager
+                modes[name] = "fine-grained" if is_fine_grained else "buffered"
+        return modes
+
+    @cached_property
     def tool_inputs(self) -> list[ToolInput]:
         """A verdict for each tool_use block, against its tool's schema if the request is known."""
-        tools = self.request.get("tools")
-        schemas = {
-            str(tool.get("name")): tool.get("input_schema")
-            for tool in (tools if isinstance(tools, list) else [])
-            if isinstance(tool, dict)
-        }
+        return [self._verdict(block) for block in self._assembly.blocks if block.is_call]
+
+    def _verdict(self, block: Block) -> ToolInput:
+        name = str(block.start.get("name"))
+        schema = self._tools.get(name, {}).get("input_schema")
         stop_reason = self.stop_reason if self.outcome == "finished" else None
-        verdicts = []
-        for index, block in sorted(self._assembly.blocks.items()):
-            if block["type"] == "tool_use":
-                name = str(block.get("name"))
-                read = read_tool_input(
-                    self._assembly.fragments(index), stop_reason, schemas.get(name)
-                )
-                read.id, read.name, read.index = block.get("id"), name, index
-                verdicts.append(read)
-        return verdicts
+        call = read_tool_input(block.fragments, stop_reason, schema)
+        call.id, call.name, call.index = block.start.get("id"), name, block.index
+        if not self.streamed and stop_reason in _OUT_OF_ROOM and block is self._assembly.blocks[-1]:
+            # Without a stream, input that was cut comes as a well-formed object all the same.
+            call.status, call.value = "truncated", None
+            call.problem = f"The input may be unfinished; stop_reason is {stop_reason}."
+        return call
 
     @cached_property
     def content(self) -> list[Json]:
-        """The reply's blocks as dicts. Input that is not a complete object is {}."""
-        calls = {call.index: call for call in self.tool_inputs}
-        blocks = []
-        for index in sorted(self._assembly.blocks):
-            block = self._assembly.block(index)
-            if index in calls or "input" in block:
-                value = (calls.get(index) or read_tool_input(self._assembly.fragments(index))).value
-                block["input"] = value if isinstance(value, dict) else {}
-            blocks.append(block)
-        return blocks
+        """The reply's blocks as dicts. Streamed input that is not a complete object is {}."""
+        calls = iter(self.tool_inputs)
+        content = []
+        for block in self._assembly.blocks:
+            fields = block.to_dict()
+            if self.streamed and (block.is_call or "input" in fields):
+                verdict = next(calls) if block.is_call else read_tool_input(block.fragments)
+                fields["input"] = verdict.value if isinstance(verdict.value, dict) else {}
+            content.append(fields)
+        return content
 
     @cached_property
     def message(self) -> Message | None:
@@ -100,14 +122,16 @@ class Trace:
     @property
     def text(self) -> str:
         """The text blocks, joined."""
-        return "".join(str(b.get("text", "")) for b in self.content if b["type"] == "text")
+        return "".join(str(b.get("text") or "") for b in self.content if b["type"] == "text")
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row an event: t, type, index and text."""
         import pandas  # slow to import, and many programs never ask for a table
 
+        from .table import Table
+
         events = self.events
-        return pandas.DataFrame(
+        return Table(
             {
                 "t": pandas.Series([e.t for e in events], dtype="float64"),
                 "type": pandas.Series([e.type for e in events], dtype=object),
@@ -117,16 +141,19 @@ class Trace:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_trace(Path(path), {name: getattr(self, name) for name in _HEADER}, self.events)
+        """Write a file that `load` reads. If that cannot be done, an earlier file stays whole."""
+        text = trace_to_text(vars(self), self.events)
+        trace_from_text(text, "The trace cannot be saved, since its file")
+        write_text(Path(path), text)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        header, events = read_trace(Path(path))
-        return cls(events, **{name: header[name] for name in _HEADER})
+        fields, events = read_trace(Path(path))
+        return cls(events, **fields)
 
     @classmethod
-    def from_sse(cls, text: str, *, source: Source = "recorded") -> Self:
-        """A trace with no times, from the text of a capture."""
+    def from_sse(cls, text: str | os.PathLike[str], *, source: Source = "recorded") -> Self:
+        """A trace with no times, from the text of a capture or the path of its file."""
         return cls(read_capture(text), source)
 
     def __repr__(self) -> str:
@@ -136,6 +163,3 @@ class Trace:
             f"<Trace ({self.source}): {self.outcome}{cause}, stop_reason={self.stop_reason!r}, "
             f"{len(self.events)} events{took}>"
         )
-
-
-_HEADER = ("source", "request", "duration", "interrupted", "failure")

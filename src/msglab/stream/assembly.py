@@ -1,0 +1,212 @@
+"""Events put together into a reply, by the rules of grammar.py."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from .events import TEXT_KEYS, Event, Json, parse_object
+from .grammar import CARRIES, FAULTS, GRAMMAR
+
+
+@dataclass
+class Block:
+    """One content block: what its start event said, and the pieces that came after."""
+
+    index: int
+    start: Json
+    pieces: dict[str, list[str]] = field(default_factory=dict)  # by key, such as "text"
+    citations: list[Any] = field(default_factory=list)
+    closed: bool = False
+
+    @property
+    def is_call(self) -> bool:
+        return bool(self.start["type"] == "tool_use")
+
+    @property
+    def fragments(self) -> list[str]:
+        """The input, as it was streamed. Some calls come whole in their start event instead."""
+        streamed, whole = self.pieces.get("partial_json", []), self.start.get("input")
+        return [json.dumps(whole, ensure_ascii=False)] if whole and not any(streamed) else streamed
+
+    def to_dict(self) -> Json:
+        """The block with all but its input filled in, since input needs a verdict."""
+        block = dict(self.start)
+        for key in ("text", "thinking"):
+            if key in self.pieces:
+                block[key] = str(block.get(key) or "") + "".join(self.pieces[key])
+        if any(self.pieces.get("signature", [])):  # replaced, as the SDK does, and not added to
+            block["signature"] = [piece for piece in self.pieces["signature"] if piece][-1]
+        if self.citations:
+            earlier = block.get("citations")
+            block["citations"] = (earlier if isinstance(earlier, list) else []) + self.citations
+        return block
+
+
+class Assembly:
+    """The reply that some events add up to. After a fault it reads on, to keep what it can."""
+
+    def __init__(self, events: list[Event]) -> None:
+        self.message: Json | None = None  # all but the content
+        self.blocks: list[Block] = []
+        self.error: Json | None = None  # from an error event
+        self.fault: Json | None = None  # the first that was found
+        self._state = "waiting"
+        self._at_index: dict[int, Block] = {}
+        for event in _without_echo(events):
+            self._add(event)
+        self.blocks.sort(key=lambda block: block.index)
+        self._check_calls()
+
+    @property
+    def stop_reason(self) -> str | None:
+        reason = (self.message or {}).get("stop_reason")
+        return reason if reason and isinstance(reason, str) else None
+
+    def _arrive(self, what: str, event: Event) -> None:
+        """Take one step in the grammar."""
+        result = GRAMMAR[self._state].get(what, self._state)
+        if result in FAULTS:
+            self._fail(result, event.data)
+        else:
+            self._state = result
+
+    def _fail(self, fault: str, evidence: object) -> None:
+        if self.fault is None:
+            self.fault = {"type": fault, "message": f"{FAULTS[fault]} At: {str(evidence)[:160]!r}"}
+
+    def _add(self, event: Event) -> None:
+        match event.name, event.data:
+            case "content_block_delta", {"delta": {"type": str()} as delta}:
+                self._add_delta(delta, event)
+            case "content_block_start", {"content_block": start}:
+                self._start_block(event.block, start, event)
+            case "content_block_stop", _:
+                if block := self._block_of(event):
+                    block.closed = True
+            case "message_start", {"message": dict(message)}:
+                self._start_message(message, event)
+            case "message", dict(message):  # a reply that was not streamed
+                self._start_message(message, event)
+            case "message_delta", dict(data) if isinstance(data.get("delta"), dict | None):
+                self._update_message(data.get("delta") or {}, data.get("usage"), event)
+            case "error", {"error": dict(error)}:
+                self.error = error
+            case "error", data:
+                self.error = {"type": "unknown", "message": str(data)}
+            case name, data if name.startswith(("message_start", "message_delta", "content_block")):
+                self._fail("unreadable_event", data)
+            case "unknown" | "message", str(text) if text.startswith("{"):
+                self._fail("unreadable_event", text)
+            # Anything else says nothing about the reply: ping, message_stop, [DONE], a new event.
+
+    def _start_message(self, message: Json, event: Event) -> None:
+        if self.message is not None and self.message.get("id") == message.get("id"):
+            self._arrive("same message", event)
+            return
+        self._arrive("message", event)
+        content = message.get("content")
+        content = content if isinstance(content, list) else []
+        for index, start in enumerate(content):
+            self._start_block(index, start, event)
+        # A stop reason counts here only if the content has come along with it.
+        is_whole = bool(content) or event.name == "message"
+        self.message = dict(message) if is_whole else message | {"stop_reason": None}
+
+    def _update_message(self, delta: Json, usage: object, event: Event) -> None:
+        if reason := delta.get("stop_reason"):
+            agrees = self._state != "ended" or reason == self.stop_reason
+            self._arrive("stop reason" if agrees else "other stop reason", event)
+        if self.message is None:
+            return
+        self.message = _updated(self.message, delta)
+        if isinstance(usage, dict):  # these are totals: never add them up
+            self.message["usage"] = _updated(self.message.get("usage"), usage)
+
+    def _start_block(self, index: int | None, start: Any, event: Event) -> None:
+        if not isinstance(start, dict) or not isinstance(start.get("type"), str):
+            self._fail("unreadable_event", event.data)
+            return
+        block = Block(len(self.blocks) if index is None else index, start)
+        if earlier := self._at_index.get(block.index):
+            if earlier.start == start and not earlier.closed:
+                return  # the same frame twice
+            self._arrive("used index", event)
+        self._arrive("call" if block.is_call else "block", event)
+        self.blocks.append(block)
+        self._at_index[block.index] = block
+
+    def _block_of(self, event: Event) -> Block | None:
+        """An event without an index can only mean the one block that is open."""
+        if (index := event.block) is not None:
+            return self._at_index.get(index)
+        still_open = [block for block in self.blocks if not block.closed]
+        return still_open[0] if len(still_open) == 1 else None
+
+    def _add_delta(self, delta: Json, event: Event) -> None:
+        block = self._block_of(event)
+        if delta["type"] in TEXT_KEYS:
+            key = TEXT_KEYS[delta["type"]]
+            piece = delta.get(key)
+            if isinstance(piece, str):
+                self._add_piece(block, key, piece, event)
+            elif piece is not None or key not in delta:
+                self._fail("unreadable_event", event.data)
+        elif delta["type"] == "citations_delta" and block and delta.get("citation"):
+            block.citations.append(delta["citation"])
+
+    def _add_piece(self, block: Block | None, key: str, piece: str, event: Event) -> None:
+        if block and key in CARRIES.get(block.start["type"], {key}):
+            block.pieces.setdefault(key, []).append(piece)
+            if block.is_call and piece.strip():
+                self._arrive("input", event)
+                if block.closed:
+                    self._fail("input_after_stop", event.data)
+        elif key in ("text", "partial_json") and piece.strip():
+            # White space or thinking that has gone astray is no loss, but an answer or input is.
+            self._fail("delta_of_wrong_type" if block else "delta_without_block", event.data)
+
+    def _check_calls(self) -> None:
+        """The faults that show only when the calls are seen whole, and side by side."""
+        calls = [block for block in self.blocks if block.is_call]
+        inputs = ["".join(call.fragments) for call in calls]
+        ids = set()
+        for call, text in zip(calls, inputs, strict=True):
+            call_id, name, whole = (call.start.get(key) for key in ("id", "name", "input"))
+            if not (call_id and isinstance(call_id, str) and name and isinstance(name, str)):
+                self._fail("call_without_id", call.start)
+            elif call_id in ids:
+                self._fail("call_id_reused", call.start)
+            ids.add(str(call_id))
+            if whole and parse_object(text) not in (whole, None):
+                self._fail("two_inputs", call.start)
+            if "" in inputs and _holds_two_objects(text):
+                self._fail("input_misplaced", text)
+
+
+def _without_echo(events: list[Event]) -> list[Event]:
+    """The events, less any that come after message_stop and only repeat an earlier one."""
+    names = [event.name for event in events]
+    if "message_stop" not in names[:-1]:
+        return events
+    end = names.index("message_stop") + 1
+    said = {repr(event.data) for event in events[:end]}
+    return events[:end] + [event for event in events[end:] if repr(event.data) not in said]
+
+
+def _updated(old: object, new: Json) -> Json:
+    """`old` with the values of `new`, except that null never replaces a value."""
+    merged = dict(old) if isinstance(old, dict) else {}
+    for key, value in new.items():
+        if value is not None or key not in merged:
+            merged[key] = value
+    return merged
+
+
+def _holds_two_objects(text: str) -> bool:
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        return error.msg == "Extra data" and text[error.pos] == "{"
+    except (ValueError, RecursionError):
+        pass
+    return False

@@ -1,0 +1,69 @@
+"""From HTTP to the parts of a trace, with no key in them. `record` and `Tap` both read this way."""
+
+import json
+import time
+from typing import Any
+
+import anthropic
+import httpx2
+
+from .clock import Clock
+from .events import Event, Json, read_event
+from .source import source_of
+from .trace import Trace
+
+LEGACY_BETA = "fine-grained-tool-streaming-2025-05-14"
+# What reading a body raises when the connection breaks, or when the bytes make no sense.
+BROKEN = (anthropic.APIConnectionError, httpx2.RequestError, UnicodeError)
+
+
+class Wire:
+    """Fills in the trace of one request."""
+
+    def __init__(self, trace: Trace, request: httpx2.Request) -> None:
+        self.trace = trace
+        self._keys = _keys_in(request.headers)
+        trace.legacy_header = LEGACY_BETA in request.headers.get("anthropic-beta", "")
+        trace.request = json.loads(self._hide_keys(request.content.decode("utf-8")))
+        _hide_server_tokens(trace.request)
+
+    def add(self, t: float, name: str | None, data: str) -> Event:
+        # A gateway may quote the key that it refuses. A delta is the model's, and is left exact.
+        if name != "content_block_delta":
+            data = self._hide_keys(data)
+        event = read_event(round(t, 6), name, data)
+        self.trace.events.append(event)
+        return event
+
+    def fail(self, failure: Json) -> None:
+        self.trace.failure = failure | {"message": self._hide_keys(failure["message"])}
+
+    def _hide_keys(self, text: str) -> str:
+        for key in self._keys:
+            text = text.replace(key, "[key]")
+        return text
+
+
+def time_of_sending(clock: Clock) -> float:
+    """Unix time, which all processes share, unless a simulator in this one keeps its own."""
+    return round(time.time() if source_of(clock) == "live" else clock.now(), 6)
+
+
+def failure_of(error: BaseException) -> Json:
+    timed_out = isinstance(error, anthropic.APITimeoutError | httpx2.TimeoutException)
+    return {"type": "timeout_error" if timed_out else "connection_error", "message": str(error)}
+
+
+def _keys_in(headers: httpx2.Headers) -> list[str]:
+    values = [headers.get(name, "") for name in ("x-api-key", "api-key", "authorization")]
+    keys = [value.removeprefix("Bearer ") for value in values]
+    return [key for key in keys if len(key) > 12]  # a short one is a dummy, such as "x"
+
+
+def _hide_server_tokens(body: Any) -> None:
+    """The one place where a request's body is meant to hold a secret."""
+    match body:
+        case {"mcp_servers": list(servers)}:
+            for server in servers:
+                if isinstance(server, dict) and server.get("authorization_token"):
+                    server["authorization_token"] = "[key]"

@@ -1,53 +1,116 @@
-"""What an exercise is made of: cases, each with hints for the mistakes that it exposes."""
+"""What an exercise is made of: cases, the mistakes that they expose, and hints."""
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from types import UnionType
 from typing import Any
 
 from ..api.body import Json
 from ..api.models import DEFAULT
 from ..sim.simulator import Simulator
+from .contain import Runaway
+from .difference import first_difference
 
 Answer = Callable[..., Any]
 MODEL = DEFAULT.id  # checks run on the simulator, whatever the lesson is connected to
 MAX_REQUESTS = 40
 
+# Almost any slip can raise one of these, so the class alone is the sign of no one mistake.
+_TOO_WIDE = (
+    BaseException, Exception, AttributeError, IndexError, KeyError, LookupError, NameError,
+    TypeError, ValueError,
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Raised:
+    kind: type[BaseException]
+    words: str
+
+
+def raised(kind: type[BaseException], words: str = "") -> Raised:
+    """The sign of a mistake that raises this exception, with these words in its message."""
+    if kind in _TOO_WIDE and not words:
+        name = kind.__name__
+        raise ValueError(
+            f'Many mistakes raise {name}. Add words of its message: raised({name}, "…").'
+        )
+    return Raised(kind, words)
+
 
 @dataclass
 class Case:
-    """`run` calls the answer and returns what it did, to be compared with `expected`.
+    """`run(answer)` calls the answer and gives what it did, to be compared with `expected`.
 
-    Each of `mistakes` pairs a hint with what gives that mistake away: an exception class, a test
-    of the result, or the result itself. `hint` is for any other failure.
+    `rule` is the part of the task that the case tests. It is shown for a failure whose cause is
+    not known, so it must be true whatever the answer did.
+
+    Each of `mistakes` is a sign and a hint, and the hint is shown only if the sign is seen. A sign
+    is a result, a test of the result, or `raised(...)`.
     """
 
     title: str
     given: str
     run: Callable[[Answer], object]
     expected: object
-    hint: str
+    rule: str = ""
     mistakes: Sequence[tuple[Any, str]] = ()
     revisit: str = ""  # the lesson that teaches it, on a scorecard
+
+    def __post_init__(self) -> None:
+        for sign, _ in self.mistakes:
+            if isinstance(sign, type):
+                raise TypeError(f'A class is not a sign. Write raised({sign.__name__}, "…").')
+
+    def hint_for_error(self, error: BaseException) -> str:
+        for sign, hint in self.mistakes:
+            is_kind = isinstance(sign, Raised) and isinstance(error, sign.kind)
+            if is_kind and sign.words in str(error):
+                return hint
+        return ""
+
+    def hint_for_result(self, result: object) -> str:
+        for sign, hint in self.mistakes:
+            if not isinstance(sign, Raised) and _shows(sign, result):
+                return hint
+        return ""
+
+
+def _shows(sign: Any, result: object) -> bool:
+    if not callable(sign):
+        return not first_difference(sign, result)
+    try:
+        return bool(sign(result))
+    except Exception:  # an answer can return anything, and a test may not apply to it
+        return False
 
 
 @dataclass
 class Exercise:
     name: str
     cases: Callable[[], Iterable[Case]]
+    returns: type | UnionType = object
+    hints: Sequence[str] = ()
+    why: str = ""
 
 
-def exercise(cases: Callable[[], Iterable[Case]]) -> Exercise:
-    """The cases for the learner's function of the same name."""
-    return Exercise(cases.__name__, cases)
+def exercise(
+    *, returns: type | UnionType = object, hints: Sequence[str] = (), why: str = ""
+) -> Callable[[Callable[[], Iterable[Case]]], Exercise]:
+    """Marks a function that yields the cases for the learner's function of the same name.
+
+    `returns` is the type that an answer must return. `hints` are the steps that `msglab.hint`
+    gives, from a nudge to an outline. `why` goes with the solution in `msglab.solution`.
+    """
+    if isinstance(hints, str):
+        raise TypeError("`hints` is a list of two or three strings.")
+    return lambda cases: Exercise(cases.__name__, cases, returns, hints, why)
 
 
 def calling(*arguments: object) -> Callable[[Answer], object]:
+    """A case's `run` that calls the answer with copies of these, and gives what it returns."""
     return lambda answer: answer(*copy.deepcopy(arguments))
-
-
-class Runaway(BaseException):
-    """Stops an answer that does not end. An `except Exception` in it cannot catch this."""
 
 
 class _Metered(list[Json]):
@@ -73,6 +136,7 @@ def ask(text: str = "Hello.", **options: Any) -> Json:
 
 
 def text(words: str) -> Json:
+    """A text block."""
     return {"type": "text", "text": words}
 
 
@@ -87,6 +151,7 @@ def call(name: str, value: Json | str, id: str | None = None) -> Json:
 
 
 def reply(*blocks: Json | str, **options: Any) -> Json:
+    """A reply to queue. A string is a text block."""
     return {"content": [text(b) if isinstance(b, str) else b for b in blocks], **options}
 
 

@@ -1,107 +1,122 @@
-"""Running a learner's code so that a mistake in it cannot flood or hang the notebook."""
+"""Running a learner's code so that a mistake in it cannot flood or hang the notebook.
+
+No exception can end a loop that has a bare `except:` in it. So the code runs in a thread of its
+own, and a thread that will not end is put to sleep for good. The Stop button reaches only the
+notebook's thread, which keeps it apart from a `KeyboardInterrupt` that the code itself raises.
+"""
 
 import contextlib
+import contextvars
 import os
-import signal
+import site
 import sys
+import sysconfig
 import threading
 import time
-import traceback
-from collections.abc import Callable
-from itertools import takewhile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from types import FrameType
 from typing import Any
 from unittest import mock
 
-from .cases import Runaway
+MAX_LINES = 1_000_000  # counted and not timed, so that a busy machine gives the same verdict
+SECONDS: float = 10  # for code that waits, or that spends its time inside a library
+_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), str(Path(__file__).parents[1]))
+
+
+class Runaway(BaseException):
+    """Says why an answer was stopped. An `except Exception` cannot catch this."""
 
 
 class TooSlow(Runaway):
     pass
 
 
-def contained(function: Callable[[], object], seconds: float) -> object:
-    """Call it with no output, no real sleeping, and a time limit where there are signals."""
-    sleep, caller = time.sleep, threading.current_thread()
+@dataclass(frozen=True)
+class Outcome:
+    value: object = None
+    error: BaseException | None = None
 
-    def skip_sleep(seconds: float) -> None:
-        if threading.current_thread() is not caller:
-            sleep(seconds)
+
+def contained(function: Callable[[], object]) -> Outcome:
+    """Call it with no output, no real sleeping, and a limit on how long it can go on."""
+    worker = _Worker(function)
+    with _quiet(worker):
+        try:
+            worker.start()
+            worker.wait()
+        finally:
+            worker.abandoned = True  # after the Stop button too
+    return worker.outcome
+
+
+class _Worker(threading.Thread):
+    def __init__(self, function: Callable[[], object]) -> None:
+        super().__init__(daemon=True)
+        self.outcome = Outcome(error=TooSlow(f"it was still running after {SECONDS:g} seconds"))
+        self.abandoned = False
+        self._function = function
+        self._variables = contextvars.copy_context()
+        self._finished = threading.Event()
+        self._lines = 0
+
+    def run(self) -> None:
+        sys.settrace(self._on_call)
+        try:
+            self._finish(Outcome(self._variables.run(self._function)))
+        except BaseException as error:
+            self._finish(Outcome(error=error))
+
+    def wait(self) -> None:
+        deadline = time.monotonic() + SECONDS
+        while not self._finished.is_set() and time.monotonic() < deadline:
+            self._finished.wait(0.1)  # in short steps, as Windows cannot interrupt a wait
+
+    def _finish(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self._finished.set()
+
+    def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
+        """Follow no library's lines: a thread that slept there might hold one of its locks."""
+        if frame.f_globals.get("__file__", "").startswith(_LIBRARIES):
+            return None
+        return self._on_step
+
+    def _on_step(self, frame: FrameType, event: str, argument: Any) -> Any:
+        self._lines += 1
+        if self._lines > MAX_LINES:
+            self._finish(Outcome(error=Runaway(f"it had run {MAX_LINES:,} lines without ending")))
+        if event == "exception" and isinstance(argument[1], Runaway):
+            self._finish(Outcome(error=argument[1]))
+        if self.abandoned or self._finished.is_set():
+            threading.Event().wait()  # for ever
+        return self._on_step
+
+
+@contextlib.contextmanager
+def _quiet(worker: threading.Thread) -> Iterator[None]:
+    real_sleep = time.sleep
+
+    def sleep(seconds: float) -> None:
+        if threading.current_thread() is not worker:
+            real_sleep(seconds)
 
     with contextlib.ExitStack() as stack:
         nowhere = stack.enter_context(open(os.devnull, "w", encoding="utf-8", errors="replace"))
         stack.enter_context(contextlib.redirect_stdout(nowhere))
         stack.enter_context(contextlib.redirect_stderr(nowhere))
+        stack.enter_context(mock.patch("time.sleep", sleep))
+        stack.enter_context(mock.patch("builtins.input", _no_input))
         if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
             for method in ("publish", "clear_output"):  # display() goes round sys.stdout
                 stack.enter_context(mock.patch.object(shell.display_pub, method, _ignore))
-        stack.enter_context(mock.patch("time.sleep", skip_sleep))
-        if hasattr(signal, "setitimer") and caller is threading.main_thread():
-            alarm = _Alarm(seconds)
-            stack.callback(alarm.unhook)
-            stack.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, alarm))
-            previous = signal.setitimer(signal.ITIMER_REAL, seconds, 0.05)
-            stack.callback(signal.setitimer, signal.ITIMER_REAL, *previous)
-        return _call(function)
+        yield
 
 
-def _call(function: Callable[[], object]) -> object:
-    return function()  # the alarm strikes only inside this frame, and so never in the clean-up
+def _no_input(prompt: object = "") -> str:
+    raise EOFError("nobody types during a check. Use the function's parameters, and not input()")
 
 
 def _ignore(*_: object, **__: object) -> None:
     pass
-
-
-class _Alarm:
-    """Raises into an answer until it ends, even if its loop has a bare `except:`.
-
-    Such a loop swallows whatever is raised inside its `try`, and that is where a signal finds it.
-    So from the second signal on, the answer's own lines are traced and raise too: the `except:`
-    line is outside the `try`. Python drops a trace function that raises, so a profile function
-    puts it back at the next call or return.
-    """
-
-    def __init__(self, seconds: float) -> None:
-        self._why = f"it was still running after {seconds:g} seconds"
-        self._before = sys.gettrace(), sys.getprofile()
-        self._signals = self._grace = 0
-
-    def __call__(self, _: int, frame: FrameType | None) -> None:
-        if frame is None or not _inside(frame):
-            return
-        self._signals += 1
-        if self._signals > 1:
-            self._grace = self._signals % 16  # lines let through, to get out of a `try` in a `try`
-            sys.setprofile(self._hook)
-        raise TooSlow(self._why)
-
-    def unhook(self) -> None:
-        if self._signals > 1:
-            sys.setprofile(self._before[1])
-            sys.settrace(self._before[0])
-
-    def _hook(self, frame: FrameType, *_: object) -> None:
-        for own in _answer_frames(frame):
-            own.f_trace = self._trace
-        sys.settrace(_ignore)
-
-    def _trace(self, frame: FrameType, event: str, _: object) -> Any:
-        if event == "line":
-            self._grace -= 1
-            if self._grace < 0:
-                raise TooSlow(self._why)
-        return self._trace
-
-
-def _inside(frame: FrameType) -> list[FrameType]:
-    """The frames that `_call` has led to, innermost first."""
-    stack = [each for each, _ in traceback.walk_stack(frame)]
-    inside = list(takewhile(lambda each: each.f_code is not _call.__code__, stack))
-    return inside if len(inside) < len(stack) else []
-
-
-def _answer_frames(frame: FrameType) -> list[FrameType]:
-    """Those of the learner's module, which is the first that is not ours."""
-    theirs = [f for f in _inside(frame) if not f.f_globals.get("__name__", "").startswith("msglab")]
-    return [f for f in theirs if f.f_globals is theirs[-1].f_globals]

@@ -1,0 +1,38 @@
+"""What a lesson's checks.py is written with. docs/reference.md describes each name."""
+
+from .api.body import Json, blocks_of, plain, text_of
+from .course.cases import (
+    MODEL,
+    Answer,
+    Case,
+    ask,
+    call,
+    calling,
+    exercise,
+    raised,
+    reply,
+    simulator,
+    text,
+    tool,
+)
+from .course.difference import Expect
+
+__all__ = [
+    "MODEL",
+    "Answer",
+    "Case",
+    "Expect",
+    "Json",
+    "ask",
+    "blocks_of",
+    "call",
+    "calling",
+    "exercise",
+    "plain",
+    "raised",
+    "reply",
+    "simulator",
+    "text",
+    "text_of",
+    "tool",
+]

@@ -7,54 +7,76 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from msglab.api.body import Json, blocks_of, plain, text_of
-from msglab.course.cases import Answer, Case, ask, call, calling, exercise, reply, simulator
+from msglab.checks import (
+    Answer,
+    Case,
+    Json,
+    ask,
+    blocks_of,
+    call,
+    calling,
+    exercise,
+    plain,
+    raised,
+    reply,
+    simulator,
+    text_of,
+)
 
 _THOUGHT = {"type": "thinking", "thinking": "A short answer will do."}
 
 
-def _message(*blocks: Json | str) -> Any:
+def _message(*blocks: Json | str) -> Message:
     client = simulator(reply(*blocks)).client()
-    return client.messages.create(**ask(thinking={"type": "adaptive"}))
+    message: Message = client.messages.create(**ask(thinking={"type": "adaptive"}))
+    return message
 
 
-@exercise
+@exercise(
+    returns=str,
+    hints=[
+        "`reply.content` is a list of blocks, and each block has a `type`. Which type holds text?",
+        "Loop over `reply.content`. Only a block whose `type` is `text` has a `.text`.",
+        'Start with `""`. For each block of type `text`, add its `.text`. Return the result.',
+    ],
+    why="A reply can have any number of blocks, in any order. Code that goes by `type` works for "
+    "all of them, even for a type that is added to the API later.",
+)
 def reply_text() -> Iterator[Case]:
-    by_type = (
-        "Only `text` blocks have `.text`, and they can stand anywhere. Test each block's `type`."
-    )
     yield Case(
         "one text block",
         'one text block, "Once a week."',
         calling(_message("Once a week.")),
         "Once a week.",
-        "Return the text as a string. Printing it is not returning it.",
+        rule="The result is the text of the reply, with nothing added.",
     )
     yield Case(
         "thinking first",
         'a thinking block, then the text "Once a week."',
         calling(_message(_THOUGHT, "Once a week.")),
         "Once a week.",
-        by_type,
+        rule="There may be blocks of other types anywhere. Only `text` blocks count.",
     )
     yield Case(
         "another kind of block last",
         'the text "I will look.", then a `tool_use` block',
         calling(_message("I will look.", call("soil_sensor", {}))),
         "I will look.",
-        "There are more kinds of block than two. Keep those whose `type` is `text`, wherever they are.",
+        rule="There may be blocks of other types anywhere. Only `text` blocks count.",
     )
     yield Case(
         "several text blocks",
         'the text blocks "Water it ", "once a week" and "."',
         calling(_message("Water it ", "once a week", ".")),
         "Water it once a week.",
-        "The answer may be spread over several blocks. Join them all.",
-        [
+        rule="Several `text` blocks are joined in order, with nothing between them.",
+        mistakes=[
+            ("Water it ", "That is only the first block. Join them all."),
+            (".", "That is only the last block. Join them all."),
             (
                 lambda got: got.split() == ["Water", "it", "once", "a", "week", "."],
                 'The blocks bring their own spaces. Join them with `""`.',
-            )
+            ),
         ],
     )
     yield Case(
@@ -62,108 +84,175 @@ def reply_text() -> Iterator[Case]:
         "one text block, a line of indented code",
         calling(_message("    water(pip)\n")),
         "    water(pip)\n",
-        "Return the text as it came. In code or a poem, the white space is part of it.",
+        rule="The result is all the text of the reply.",
+        mistakes=[
+            (
+                lambda got: got in ("water(pip)", "water(pip)\n", "    water(pip)"),
+                "White space was removed. In code or a poem, it is part of the text.",
+            )
+        ],
+    )
+    yield Case(
+        "no text block",
+        "a reply that has only a thinking block",
+        calling(_message(_THOUGHT)),
+        "",
+        rule='There may be no `text` block, and then the text is `""`.',
     )
     yield Case(
         "no blocks",
         "a reply whose `content` is `[]`",
         calling(_message()),
         "",
-        'A reply can be empty. Its text is then `""`.',
+        rule='There may be no `text` block, and then the text is `""`.',
     )
 
 
 def _outline(messages: object) -> list[str]:
-    return [
-        f"{m['role']}: " + " + ".join(b.get("text") or b["type"] for b in blocks_of(m["content"]))
-        for m in plain(messages)
-    ]
+    """A line for each message, such as "assistant: thinking + A1"."""
+    lines = []
+    for message in plain(messages):
+        parts = [block.get("text") or block["type"] for block in blocks_of(message["content"])]
+        lines.append(f"{message['role']}: {' + '.join(parts)}".strip())
+    return lines
 
 
-def _chat(replies: list[Json], answer: Answer) -> Json:
-    """A turn for each reply: "Q1", "Q2" and so on."""
-    sim, history, got = simulator(*replies), list[Json](), ""
+def _chat(replies: list[Json], system: str, answer: Answer) -> Json:
+    """Take a turn for each reply, with the words "Q1", "Q2" and so on."""
+    sim = simulator(*replies)
     client = sim.client(max_retries=0)
-    for n in range(1, len(replies) + 1):
+    history: list[Json] = []
+    for number in range(1, len(replies) + 1):
         try:
-            returned = answer(client, history, f"Q{n}", "Be brief.")
-            got = "the reply" if isinstance(returned, Message) else f"a {type(returned).__name__}"
+            returned = answer(client, history, f"Q{number}", system)
+            got = f"the reply {text_of(plain(returned.content))!r}"
         except anthropic.InternalServerError:
             got = "the exception"
     sent = sim.requests[-1] if sim.requests else {}
     return {
-        "caller got": got,
+        "requests": len(sim.requests),
         "system": text_of(sent.get("system")),
         "last sent": _outline(sent.get("messages", [])),
         "history": _outline(history),
+        "caller got": got,
     }
 
 
-def _expect(sent: list[str], history: list[str], got: str = "the reply") -> Json:
-    return {"caller got": got, "system": "Be brief.", "last sent": sent, "history": history}
-
-
-@exercise
-def chat_turn() -> Iterator[Case]:
-    first, second = ["user: Q1", "assistant: A1"], ["user: Q2", "assistant: A2"]
-    unconverted = (
-        lambda got: "Extra inputs are not permitted" in str(got),
+_CHAT_MISTAKES = [
+    (
+        lambda got: got["requests"] == 0,
+        "No request came through `client`. Use the client that your function is given.",
+    ),
+    (
+        raised(anthropic.BadRequestError, "top-level 'system'"),
+        "The system prompt is a parameter of `create`, and not a message. Pass `system=system`.",
+    ),
+    (
+        lambda got: not got["system"],
+        "The request had no system prompt. Pass `system=system` to `create`.",
+    ),
+    (
+        raised(anthropic.BadRequestError, "id: Extra inputs"),
         "A reply has fields, such as `id`, that a message may not have. Store `reply.to_param()`.",
-    )
-    yield Case(
+    ),
+    (
+        lambda got: got["history"] == [],
+        "The caller's list is still empty. `history = ...` makes a new list, and `history.append` "
+        "changes the caller's own list.",
+    ),
+]
+
+
+@exercise(
+    returns=Message,
+    hints=[
+        "The request can raise. So which comes first: sending it, or changing `history`?",
+        "Send a new list, `history + [message]`. That leaves `history` alone until the reply is here.",
+        "Make the `user` message. Call `client.messages.create` with `**settings`, `system` and the "
+        "new list. Append the message. If `reply.content` is not empty, append `reply.to_param()`. "
+        "Return the reply.",
+    ],
+    why="Nothing changes `history` until `create` has returned, so a failed request needs no "
+    "`try`. `to_param()` keeps every block, and the API wants its thinking blocks back as they "
+    "came. An empty reply is left out because the API refuses a message with no content.",
+)
+def chat_turn() -> Iterator[Case]:
+    def case(
+        title: str, given: str, replies: list[Json], expected: Json, rule: str, *mistakes: Any
+    ) -> Case:
+        system = f"Answer in {len(replies)} words."  # differs, so that no fixed prompt passes
+        run = partial(_chat, replies, system)
+        expected = {"requests": len(replies), "system": system, **expected}
+        return Case(title, given, run, expected, rule, [*_CHAT_MISTAKES, *mistakes])
+
+    q1, a1, q2, a2 = "user: Q1", "assistant: A1", "user: Q2", "assistant: A2"
+    yield case(
         "the first turn",
-        'an empty history, the words "Q1" and the system prompt "Be brief."; the reply is "A1"',
-        partial(_chat, [reply("A1")]),
-        _expect(first[:1], first),
-        "Add the user's message and then the reply to the caller's own list, with `history.append`.",
-        [
-            (
-                lambda got: not got["last sent"],
-                "Send the request with the `client` that your function is given.",
-            ),
-            (
-                lambda got: "top-level 'system'" in str(got) or not got["system"],
-                "The system prompt is a parameter of `create`, and not a message: `system=system`.",
-            ),
-            (
-                lambda got: got["caller got"] != "the reply",
-                "Return the reply that `create` gave you.",
-            ),
-        ],
+        'an empty history, the words "Q1" and a system prompt; the reply is "A1"',
+        [reply("A1")],
+        {"last sent": [q1], "history": [q1, a1], "caller got": "the reply 'A1'"},
+        "Send `words` once as a `user` message, under the system prompt. Add that message and the "
+        "reply to `history`, and return the reply.",
     )
-    yield Case(
+    yield case(
         "the second turn",
         '"Q1" and then "Q2", with the same history',
-        partial(_chat, [reply("A1"), reply("A2")]),
-        _expect([*first, "user: Q2"], first + second),
-        "The API remembers nothing. Send the whole history, and then the new message.",
-        [unconverted],
+        [reply("A1"), reply("A2")],
+        {"last sent": [q1, a1, q2], "history": [q1, a1, q2, a2], "caller got": "the reply 'A2'"},
+        "Each request holds the whole history, and then the new message.",
+        (
+            lambda got: got["last sent"] == [q2],
+            "Only the new message was sent. The API remembers nothing, so send the history too.",
+        ),
     )
-    yield Case(
+    yield case(
         "a reply with thinking",
         'one turn, whose reply is a thinking block and then "A1"',
-        partial(_chat, [reply(_THOUGHT, "A1")]),
-        _expect(first[:1], ["user: Q1", "assistant: thinking + A1"]),
-        "Leave thinking on, and store the whole reply and not only its text: `reply.to_param()`.",
+        [reply(_THOUGHT, "A1")],
+        {
+            "last sent": [q1],
+            "history": [q1, "assistant: thinking + A1"],
+            "caller got": "the reply 'A1'",
+        },
+        "The whole reply goes into `history`, with all of its blocks.",
+        (
+            lambda got: got["history"] == [q1, a1],
+            "The history has no thinking block. Leave thinking on, and store the whole reply: "
+            "`reply.to_param()`.",
+        ),
     )
-    yield Case(
+    yield case(
+        "a reply with only thinking",
+        "one turn, whose reply is a thinking block and no text",
+        [reply(_THOUGHT)],
+        {"last sent": [q1], "history": [q1, "assistant: thinking"], "caller got": "the reply ''"},
+        "The reply is left out only if it has no blocks at all.",
+        (
+            lambda got: got["history"] == [q1],
+            "That reply was not stored, though it has a block. Test `reply.content`, and not its text.",
+        ),
+    )
+    yield case(
         "a request that fails",
         '"Q1" is answered, and the request for "Q2" raises',
-        partial(_chat, [reply("A1"), {"fault": "server_error"}]),
-        _expect([*first, "user: Q2"], first, "the exception"),
-        "A retry would now ask twice. Change `history` only once the reply has come.",
-        [
-            unconverted,
-            (
-                lambda got: got["caller got"] != "the exception",
-                "Let the exception through. The caller needs to know that the turn failed.",
-            ),
-        ],
+        [reply("A1"), {"fault": "server_error"}],
+        {"last sent": [q1, a1, q2], "history": [q1, a1], "caller got": "the exception"},
+        "If the request raises, let the exception through and leave `history` as it was.",
+        (
+            lambda got: got["history"] == [q1, a1, q2],
+            '"Q2" stayed in the history, so a retry would ask twice. Change `history` only once '
+            "the reply has come.",
+        ),
     )
-    yield Case(
+    yield case(
         "an empty reply",
         '"Q1" gets a reply with no blocks, and "Q2" gets "A2"',
-        partial(_chat, [reply(), reply("A2")]),
-        _expect(["user: Q1", "user: Q2"], ["user: Q1", *second]),
-        "The API can refuse a history with an empty message in it. Keep the question, and skip the reply.",
+        [reply(), reply("A2")],
+        {"last sent": [q1, q2], "history": [q1, q2, a2], "caller got": "the reply 'A2'"},
+        "If the reply has no blocks, store the user's message and not the reply.",
+        (
+            lambda got: "assistant:" in got["history"],
+            "The history holds an empty message, which the API can refuse. Store a reply only if "
+            "it has blocks.",
+        ),
     )

@@ -5,8 +5,7 @@ from functools import partial
 
 from anthropic.types import Message
 
-from msglab.api.body import Json
-from msglab.course.cases import Answer, Case, ask, call, calling, exercise, reply, simulator
+from msglab.checks import Answer, Case, Json, ask, call, calling, exercise, reply, simulator
 
 _LONG = reply("Over and under. " * 26)  # between 100 and 150 tokens
 
@@ -31,7 +30,7 @@ def _went_over(ceiling: int, got: Json) -> bool:
     return any(limit > ceiling for limit in got["limits"])
 
 
-@exercise
+@exercise(returns=Message)
 def with_more_room() -> Iterator[Case]:
     full = reply("The last entry", stop_reason="model_context_window_exceeded")
     situations: list[tuple[str, Json, int, list[int], str, str]] = [
@@ -73,7 +72,7 @@ def with_more_room() -> Iterator[Case]:
         )
 
 
-@exercise
+@exercise(returns=str)
 def next_action() -> Iterator[Case]:
     order = call("order_rope", {"metres": 30})
     table = "Find this reason in the table, and return the string in the last column."

@@ -5,9 +5,21 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from msglab.api.body import Json, blocks_of, plain
-from msglab.api.check import check_request
-from msglab.course.cases import Answer, Case, ask, call, exercise, reply, simulator, text
+from msglab import check_request
+from msglab.checks import (
+    Answer,
+    Case,
+    Json,
+    ask,
+    blocks_of,
+    call,
+    exercise,
+    plain,
+    raised,
+    reply,
+    simulator,
+    text,
+)
 
 _NUTS = {"size": "M5", "left": 40}
 
@@ -33,8 +45,6 @@ def _answered(blocks: list[Json | str], answer: Answer) -> Json:
 
     asked = simulator(reply(*blocks)).client().messages.create(**ask())
     message = plain(answer(asked, {"count": count}))
-    if isinstance(message, list):
-        return {"returned": "a list"}
     if refused := _refusals([*ask()["messages"], asked.to_param(), message]):
         return {"refused": refused}
 
@@ -47,7 +57,7 @@ def _answered(blocks: list[Json | str], answer: Answer) -> Json:
     return {"ran": sorted(ran), "results": {r["tool_use_id"]: verdict(r) for r in results}}
 
 
-@exercise
+@exercise(returns=dict)
 def answer_calls() -> Iterator[Case]:
     nut, bolt = (call("count", {"part": part}, f"toolu_{part}") for part in ("nut", "bolt"))
     yield Case(
@@ -57,7 +67,6 @@ def answer_calls() -> Iterator[Case]:
         {"ran": ["nut"], "results": {"toolu_nut": "ok"}},
         'Return `{"role": "user", "content": [...]}`, with a `tool_result` that has the call\'s `id`.',
         [
-            ({"returned": "a list"}, "Return one `user` message, with the results as its content."),
             (
                 partial(_refused, "tool_result.content"),
                 "A result's content is text. Serialise the value with `json.dumps`.",
@@ -74,7 +83,7 @@ def answer_calls() -> Iterator[Case]:
         partial(_answered, ["I will look.", nut, bolt]),
         {"ran": ["bolt", "nut"], "results": {"toolu_nut": "ok", "toolu_bolt": "ok"}},
         "Every call needs a result, all in the one message.",
-        [(AttributeError, "Not every block is a call. Test its `type`.")],
+        [(raised(AttributeError, "'TextBlock'"), "Not every block is a call. Test its `type`.")],
     )
     yield Case(
         "a function that raises",
@@ -83,7 +92,7 @@ def answer_calls() -> Iterator[Case]:
         {"ran": ["bell", "nut"], "results": {"toolu_bell": "error", "toolu_nut": "ok"}},
         'Mark the failed result with `"is_error": True`, and go on to the next call.',
         [
-            (TimeoutError, "Catch the function's exception, and send it back as a result."),
+            (raised(TimeoutError), "Catch the function's exception, and send it back as a result."),
             (
                 partial(_refused, "cannot be empty"),
                 "`str(error)` can be empty, which the API refuses. `repr(error)` names the type too.",
@@ -142,7 +151,7 @@ def _mended(history: list[Json], answer: Answer) -> Json:
     }
 
 
-@exercise
+@exercise(returns=list)
 def mend_history() -> Iterator[Case]:
     start = _user("Any nuts?")
     situations: list[tuple[str, list[Json], list[str], str]] = [
@@ -217,7 +226,7 @@ def _trimmed(most: int, answer: Answer) -> Any:
     return {"keeps": len(kept), "first role": kept[0]["role"]}
 
 
-@exercise
+@exercise(returns=list)
 def trim_history() -> Iterator[Case]:
     for most, keeps, title, hint in [
         (11, 11, "it all fits", "When the whole history fits, return all of it."),

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from msglab.api.body import Json
-from msglab.course.cases import Answer, Case, ask, calling, exercise, reply, simulator
-from msglab.stream.recorder import record
+from msglab import record
+from msglab.checks import Answer, Case, Json, ask, calling, exercise, reply, simulator
 
 WORDS = "The tide comes in twice a day, and about fifty minutes later each day. " * 3
 THINKING = {"type": "thinking", "thinking": "Tides follow the moon, so begin there. " * 8}
@@ -24,7 +23,7 @@ def _stream(*blocks: Json | str, **ending: Any) -> tuple[list[Any], Json]:
     return events, {"text": trace.text, "stop_reason": trace.stop_reason, "output_tokens": tokens}
 
 
-@exercise
+@exercise(returns=dict)
 def rebuild() -> Iterator[Case]:
     events, whole = _stream(WORDS)
     yield Case(
@@ -90,7 +89,7 @@ def _time_of(script: Json, kind: str) -> float | None:
     return next((round(e.t or 0, 3) for e in trace.events if e.type == kind), None)
 
 
-@exercise
+@exercise(returns=float | None)
 def time_to_first_text() -> Iterator[Case]:
     for title, script in {
         "a plain reply": reply(WORDS),

@@ -1,21 +1,34 @@
 """Buffered and fine-grained tool input."""
 
 import copy
+import json
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from msglab.api.body import Json
-from msglab.api.options import LEGACY_BETA
-from msglab.course.cases import Answer, Case, ask, call, calling, exercise, reply, simulator, tool
-from msglab.stream.recorder import record
+from msglab import record
+from msglab.checks import (
+    Answer,
+    Case,
+    Json,
+    ask,
+    call,
+    calling,
+    exercise,
+    raised,
+    reply,
+    simulator,
+    tool,
+)
+
+LEGACY_BETA = "fine-grained-tool-streaming-2025-05-14"
 
 
 def _events(*blocks: Json | str) -> list[Any]:
     return list(simulator(reply(*blocks)).client().messages.create(**ask(), stream=True))
 
 
-@exercise
+@exercise(returns=dict)
 def collect_inputs() -> Iterator[Case]:
     busan, kazan = {"city": "Busan", "days": 3}, {"city": "Kazan", "days": 10}
     yield Case(
@@ -30,7 +43,7 @@ def collect_inputs() -> Iterator[Case]:
                 "The `input` in `content_block_start` is only a placeholder. The real input is in the deltas.",
             ),
             (
-                ValueError,
+                raised(json.JSONDecodeError),
                 "No fragment is JSON by itself. Join them all, and parse once at the end.",
             ),
             (
@@ -47,7 +60,7 @@ def collect_inputs() -> Iterator[Case]:
         "File each fragment under `event.index`, which counts text blocks too.",
         [
             (
-                AttributeError,
+                raised(AttributeError, "'Text"),
                 "Not every block is a call, and not every delta has `partial_json`. Test their `type`.",
             )
         ],
@@ -78,7 +91,7 @@ def _moved(original: Json, name: str, answer: Answer) -> Json:
     return {"arrives first": arrived[0], "fields": sorted(arrived), "original untouched": untouched}
 
 
-@exercise
+@exercise(returns=dict)
 def field_first() -> Iterator[Case]:
     post = tool("save_post", body="string", tags="array", title="string")
     for name in ("title", "tags", "body"):
@@ -105,7 +118,7 @@ def field_first() -> Iterator[Case]:
         )
 
 
-@exercise
+@exercise(returns=bool)
 def is_fine_grained() -> Iterator[Case]:
     hints = {
         (None, False): "With neither the field nor the header, input is buffered.",

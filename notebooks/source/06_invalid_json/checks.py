@@ -5,15 +5,31 @@ import json
 from collections.abc import Iterator
 from functools import partial
 
-from msglab.api.body import Json, blocks_of, plain, text_of
-from msglab.course.cases import Answer, Case, ask, call, calling, exercise, reply, simulator, tool
+import anthropic
+
+from msglab.checks import (
+    Answer,
+    Case,
+    Json,
+    ask,
+    blocks_of,
+    call,
+    calling,
+    exercise,
+    plain,
+    raised,
+    reply,
+    simulator,
+    text_of,
+    tool,
+)
 
 _ORDER = tool("order", item="string", count="integer") | {"eager_input_streaming": True}
 _GOOD = '{"item": "cups", "count": 12}'
 _BROKEN = '{"item": "cups", "count": undefined}'
 
 
-@exercise
+@exercise(returns=str)
 def classify_input() -> Iterator[Case]:
     schema, optional = _ORDER["input_schema"], {"type": "object"}
     first = "Look at the stop reason first. Unless it is `tool_use`, the text does not matter."
@@ -60,7 +76,7 @@ def _sent_back(raw: str, answer: Answer) -> Json:
     }
 
 
-@exercise
+@exercise(returns=list | tuple)
 def report_invalid() -> Iterator[Case]:
     raws = {
         "`undefined`": _BROKEN,
@@ -77,11 +93,11 @@ def report_invalid() -> Iterator[Case]:
             "and the user's with the result, whose JSON has the one key `INVALID_JSON`.",
             [
                 (
-                    lambda got: isinstance(got, Exception) and "tool_use.input" in str(got),
+                    raised(anthropic.BadRequestError, "tool_use.input"),
                     "The `input` of a call must be an object. Store `{}`, and quote the text in the result.",
                 ),
                 (
-                    lambda got: isinstance(got, Exception) and "tool_result.content" in str(got),
+                    raised(anthropic.BadRequestError, "tool_result.content"),
                     "A result's `content` is text, and never a dict. Serialise it with `json.dumps`.",
                 ),
                 (
@@ -125,7 +141,7 @@ def _guarded(replies: list[Json], answer: Answer, tool_fails: bool = False) -> J
     }
 
 
-@exercise
+@exercise()
 def get_one_call() -> Iterator[Case]:
     good, broken = reply(call("order", _GOOD)), reply(call("order", _BROKEN))
     misfit = reply(call("order", {"item": "cups", "count": "a dozen"}))

@@ -6,20 +6,19 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import anthropic
 from anthropic.types import Message
 
-from msglab.api.body import Json, blocks_of, plain
-from msglab.api.files import DATA
-from msglab.api.models import DEFAULT, cost
-from msglab.api.tokens import count
-from msglab.course.cases import (
+from msglab import DATA, cost
+from msglab.checks import (
     MODEL,
     Answer,
     Case,
+    Json,
     ask,
+    blocks_of,
     call,
     exercise,
+    plain,
     reply,
     simulator,
     text,
@@ -42,15 +41,16 @@ def _asked_twice(first: tuple[Any, ...], second: tuple[Any, ...], answer: Answer
     sent = json.dumps(sim.requests[-1])
     wanted = {"the handbook": handbook, "the question": question, "the time": now}
     wanted |= {f"the tool {t['name']}": t["description"] for t in tools}
+    alone = sim.client().messages.count_tokens(model=MODEL, messages=ask(handbook)["messages"])
     return {
-        "handbook read": (usage.cache_read_input_tokens or 0) >= count(handbook, DEFAULT),
+        "handbook read": (usage.cache_read_input_tokens or 0) >= alone.input_tokens,
         "left out": [
             name for name, part in wanted.items() if json.dumps(part.strip())[1:-1] not in sent
         ],
     }
 
 
-@exercise
+@exercise(returns=dict)
 def cacheable_request() -> Iterator[Case]:
     tools = [tool("count_words", text="string"), tool("look_up", word="string")]
     first = (tools, "Is it grey or gray?", "09:00:00")
@@ -89,11 +89,6 @@ def cacheable_request() -> Iterator[Case]:
                     lambda got: got["left out"],
                     "The model must still be given everything. Move what changes; do not drop it.",
                 ),
-                (
-                    anthropic.BadRequestError,
-                    "The API refused the request. To carry a marker, `system` must be a list of blocks.",
-                ),
-                (Exception, "Return a dict of the arguments of `messages.create`."),
             ],
         )
 
@@ -128,7 +123,7 @@ def _conversation(turns: list[Any], answer: Answer) -> Json:
     return {"same conversation": intact, "cached to the end": whole, "earlier turns read": hits}
 
 
-@exercise
+@exercise(returns=list)
 def move_marker() -> Iterator[Case]:
     questions = [f"What does section {n} of the handbook ask of an author?" for n in range(1, 8)]
     results = [
@@ -189,7 +184,7 @@ def _reported(replies: list[Message], answer: Answer) -> Json:
     return {"hit rate": round(hit_rate, 4), "USD saved": round(saved, 8)}
 
 
-@exercise
+@exercise(returns=tuple | list)
 def cache_report() -> Iterator[Case]:
     cases: list[tuple[str, list[Any], str, str]] = [
         (

@@ -8,8 +8,7 @@ from typing import Any
 import anthropic
 from anthropic.types.messages import MessageBatchIndividualResponse
 
-from msglab.api.body import Json
-from msglab.course.cases import MODEL, Answer, Case, ask, exercise, simulator, text
+from msglab.checks import MODEL, Answer, Case, Json, ask, exercise, raised, simulator, text
 
 
 def _round_trip(names: list[str], answer: Answer) -> Json:
@@ -21,11 +20,13 @@ def _round_trip(names: list[str], answer: Answer) -> Json:
     batch = batches.create(requests=requests)
     sim.advance(60)
     sent = {request["custom_id"]: request["params"] for request in requests}
+    if set(name_of) == set(names) != set(sent):
+        return {"the dict's keys": "names"}
     back = [(name_of[e.custom_id], sent[e.custom_id]) for e in batches.results(batch.id)]
     return {"results": len(back), "traced back": sum((n, jobs[n]) in back for n in names)}
 
 
-@exercise
+@exercise(returns=tuple | list)
 def label_requests() -> Iterator[Case]:
     long = "the-complete-and-corrected-history-of-the-harbour-and-its-lights-part-"
     for title, names, hint in [
@@ -56,7 +57,12 @@ def label_requests() -> Iterator[Case]:
             partial(_round_trip, names),
             {"results": len(names), "traced back": len(names)},
             hint,
-            [(KeyError, "The dict must lead from each `custom_id` to the name, and not back.")],
+            [
+                (
+                    {"the dict's keys": "names"},
+                    "The dict must lead from each `custom_id` to the name, and not back.",
+                )
+            ],
         )
 
 
@@ -82,7 +88,7 @@ def _joined(results: Json, once: bool, answer: Answer) -> object:
     return answer(["p9", "p10", "p11"], iter(entries) if once else entries)
 
 
-@exercise
+@exercise(returns=list)
 def join_results() -> Iterator[Case]:
     salt, tar, rope = (_success(text(word)) for word in ("salt", "tar", "rope"))
     thinking = {"type": "thinking", "thinking": "", "signature": "c2ln"}
@@ -115,7 +121,12 @@ def join_results() -> Iterator[Case]:
         partial(_joined, shuffled | {"p9": _error("api_error"), "p10": {"type": "expired"}}, True),
         [None, None, "rope"],
         "Keep a place for every id, with `None` where there is no answer.",
-        [(AttributeError, "Only a result whose `type` is `succeeded` has a `message`.")],
+        [
+            (
+                raised(AttributeError, "'message'"),
+                "Only a result whose `type` is `succeeded` has a `message`.",
+            )
+        ],
     )
     yield Case(
         "a success that was cut short",
@@ -150,7 +161,7 @@ def _retried(results: Json, answer: Answer) -> Json:
     }
 
 
-@exercise
+@exercise(returns=list)
 def retry_batch() -> Iterator[Case]:
     done = _success(text("Done."))
     cases: list[tuple[str, str, Json, Json, str]] = [
@@ -207,7 +218,7 @@ def retry_batch() -> Iterator[Case]:
                     "Each request keeps its own `custom_id` and `params`. Only `max_tokens` may change.",
                 ),
                 (
-                    anthropic.BadRequestError,
+                    raised(anthropic.BadRequestError),
                     "The API refused that batch. Each request needs its `custom_id` and `params`, and goes in once.",
                 ),
             ],

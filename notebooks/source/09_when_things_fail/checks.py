@@ -7,9 +7,21 @@ from typing import Any
 import anthropic
 import httpx2
 
-from msglab.api.body import Json, blocks_of, plain, text_of
-from msglab.api.check import check_request
-from msglab.course.cases import Answer, Case, ask, call, exercise, reply, simulator, tool
+from msglab import check_request
+from msglab.checks import (
+    Answer,
+    Case,
+    Json,
+    ask,
+    blocks_of,
+    call,
+    exercise,
+    plain,
+    reply,
+    simulator,
+    text_of,
+    tool,
+)
 
 _POST = tool("post_parcel", to="string")
 _BUSAN, _KAZAN = call("post_parcel", {"to": "Busan"}), call("post_parcel", {"to": "Kazan"})
@@ -38,7 +50,7 @@ def _judged(error: anthropic.APIError, answer: Answer) -> object:
     return answer(error)
 
 
-@exercise
+@exercise(returns=bool)
 def worth_retrying() -> Iterator[Case]:
     no_status = (
         "A broken connection has no status and no `type`. Test for `APIConnectionError` first."
@@ -93,7 +105,7 @@ def _streamed(replies: list[Json], options: Json, answer: Answer) -> Json:
     return {"posted": posted, "requests": len(sim.requests), "ended with": ending}
 
 
-@exercise
+@exercise(returns=list)
 def stream_then_run() -> Iterator[Case]:
     whole = reply(_BUSAN, _KAZAN)
     frames = simulator(whole).client().messages.create(**ask(tools=[_POST]), stream=True)
@@ -172,7 +184,7 @@ def _interrupted(at: str | None, answer: Answer) -> Json:
     }
 
 
-@exercise
+@exercise()
 def run_interruptibly() -> Iterator[Case]:
     cities = ["Busan", "Kazan", "Lima"]
     for at, done in ((None, 3), ("Kazan", 1), ("Busan", 0), ("Lima", 2)):

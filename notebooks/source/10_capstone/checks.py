@@ -7,12 +7,10 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from msglab.api.body import Json
-from msglab.course.cases import Answer, Case, ask, call, exercise, reply, simulator
-from msglab.stream.recorder import record
-from msglab.stream.trace import Trace
+from msglab import Trace, record
+from msglab.checks import Answer, Case, Json, ask, call, exercise, reply, simulator
 
-from .desk import HANDBOOK, TOOLS, Desk, Flawless, Words, cache_miss, mentions
+from .desk import HANDBOOK, TOOLS, Desk, Words, cache_miss, flawless, mentions
 from .scenarios import DONE, FILE, LOOPS, PLAIN, PREVIEWS, REPLIES
 
 EAGER = [tool | {"eager_input_streaming": True} for tool in TOOLS]
@@ -47,17 +45,17 @@ def _arguments_kept(answer: Answer) -> Words:
     return Words("" if given == (ask()["messages"], TOOLS[::-1]) else "an argument was changed")
 
 
-@exercise
+@exercise(returns=dict)
 def writing_request() -> Iterator[Case]:
     yield Case(
         "the file streams smoothly",
         "three tools, and a reply that saves a long file",
         _first_request,
-        Flawless("the request is accepted, and the file arrives as it is written"),
+        flawless("the request is accepted, and the file arrives as it is written"),
         "Return a dict with `model`, `max_tokens` of 4096, `system`, `tools` and `messages`.",
         [(mentions("stalled"), "That input is buffered. Set `eager_input_streaming` on the tool.")],
     )
-    cached = Flawless("the second request reads the handbook from the cache")
+    cached = flawless("the second request reads the handbook from the cache")
     yield Case(
         "a new question reads the cache",
         "two conversations, with different questions",
@@ -83,7 +81,7 @@ def writing_request() -> Iterator[Case]:
         "the arguments are left alone",
         "a history and a list of tools",
         _arguments_kept,
-        Flawless("both are as they were"),
+        flawless("both are as they were"),
         "Make copies: `sorted(...)` and `{**tool, ...}` leave the caller's tools as they were.",
     )
 
@@ -100,8 +98,6 @@ def _around(
             request = ask(messages=list(messages), tools=EAGER, max_tokens=4096)
             del request["thinking"]
             trace = read(client, request, show) if read else record(client, **request)
-            if not isinstance(trace, Trace):
-                raise TypeError(f"it returned {trace!r}, and not the trace")
             (settle or _settle)(trace, functions, messages)
             if trace.stop_reason != "tool_use":
                 return trace.text
@@ -126,23 +122,21 @@ def _two_files(answer: Answer) -> Words:
     return Words("" if other["text"] in shown else "it never showed the second file")
 
 
-@exercise
+@exercise(returns=Trace)
 def preview_reply() -> Iterator[Case]:
-    crashed = (mentions("not the trace"), "Return the trace that `msglab.record` gives you.")
     for scenario in PREVIEWS:
-        hinted = replace(scenario, mistakes=[*scenario.mistakes, crashed])
-        yield hinted.case(lambda answer: _around(read=answer))
+        yield scenario.case(lambda answer: _around(read=answer))
     yield Case(
         "two files in one reply",
         "two calls to `save_file`, and the second has its `text` ahead of its `filename`",
         _two_files,
-        Flawless("the text of each file is shown in turn, and nothing else"),
+        flawless("the text of each file is shown in turn, and nothing else"),
         "A scanner reads one input. Start a new one at each `content_block_start`.",
         [(mentions("not the start"), 'Show a string only if its path is `("text",)`.')],
     )
 
 
-@exercise
+@exercise()
 def settle_reply() -> Iterator[Case]:
     first = replace(
         PLAIN,
@@ -156,7 +150,7 @@ def settle_reply() -> Iterator[Case]:
         yield scenario.case(lambda answer: _around(settle=answer))
 
 
-@exercise
+@exercise(returns=str)
 def assistant() -> Iterator[Case]:
     scenarios = [PLAIN, *REPLIES, *PREVIEWS, *LOOPS]
     return (scenario.case() for scenario in sorted(scenarios, key=lambda each: each.lesson))

@@ -12,8 +12,7 @@ from typing import Any
 
 import anthropic
 
-from msglab.api.body import Json, blocks_of, plain, text_of
-from msglab.course.cases import MAX_REQUESTS, Answer, Case, simulator, tool
+from msglab.checks import Answer, Case, Expect, Json, blocks_of, plain, simulator, text_of, tool
 
 # Long enough for any model to cache, whichever one the lesson has been given as MODEL.
 HANDBOOK = "\n".join(f"Rule {n}: say it plainly, and say it once." for n in range(1, 451))
@@ -35,11 +34,9 @@ class Words(str):
         return str(self)
 
 
-class Flawless(Words):
-    """What should happen. As a case's `expected`, it accepts a run with nothing against it."""
-
-    def __call__(self, complaints: Words) -> bool:
-        return not complaints
+def flawless(wanted: str) -> Expect:
+    """A case's `expected`, which accepts a run with nothing against it."""
+    return Expect(wanted, lambda complaints: not complaints)
 
 
 def mentions(words: str) -> Callable[[object], bool]:
@@ -78,8 +75,6 @@ class Desk:
             self.ending = assistant(
                 self.client, self.messages, copy.deepcopy(TOOLS), functions, HANDBOOK, self.show
             )
-        except NotImplementedError:
-            raise
         except Exception as error:
             self.ending = error
         except KeyboardInterrupt as error:
@@ -166,7 +161,7 @@ class Scenario:
                 desk.ask(adapt(answer) if adapt else answer, question, self.interrupts)
             return Words(next(filter(None, self._complaints(desk)), ""))
 
-        lesson, wanted = "" if adapt else self.lesson, Flawless(self.wanted)
+        lesson, wanted = "" if adapt else self.lesson, flawless(self.wanted)
         return Case(self.title, self.given, run, wanted, self.hint, self.mistakes, lesson)
 
     @property
@@ -181,8 +176,6 @@ class Scenario:
         if not desk.sim.requests:
             how = "raised" if isinstance(ending, BaseException) else "returned"
             yield f"it sent no request through `client`, and {how} {ending!r}"
-        if len(desk.sim.requests) >= MAX_REQUESTS:
-            yield f"it sent {MAX_REQUESTS} requests"
         if isinstance(ending, anthropic.BadRequestError):
             yield f"the API refused a request: {ending.api_message}"
         if gives_up and not isinstance(ending, BaseException):

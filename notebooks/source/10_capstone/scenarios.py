@@ -2,10 +2,7 @@
 
 import json
 
-from msglab.api.body import Json
-from msglab.api.models import MODELS
-from msglab.course.cases import MAX_REQUESTS, call, reply
-from msglab.sim.generation import thinks
+from msglab.checks import Json, call, reply, simulator
 
 from .desk import STORY, Desk, Scenario, cache_miss, mentions, poor_preview
 
@@ -18,16 +15,19 @@ FILE = {"filename": "log.md", "text": STORY}
 SAVE, DONE = call("save_file", NOTE), reply("All done.")
 SAVED = [("save_file", NOTE)]
 THOUGHT = {"type": "thinking", "thinking": "The user wants a note."}
+BRIEF: Json = {"max_tokens": 4096, "stream": False}
 HALF = "I have been through all of your files, and the one thing that you must not do is"
 
 
 def _always(one: Json) -> list[Json]:
-    return [one] * MAX_REQUESTS
+    return [one] * 50  # more requests than a check allows
 
 
 def _lost_thinking(desk: Desk) -> str:
     last = desk.sim.requests[-1]
-    lost = thinks(last, MODELS[last["model"]]) and not desk.blocks("thinking", last["messages"])
+    sent_again = simulator(reply(THOUGHT)).client().messages.create(**desk.sim.requests[0] | BRIEF)
+    thinks = any(block.type == "thinking" for block in sent_again.content)
+    lost = thinks and not desk.blocks("thinking", last["messages"])
     return "the thinking block was not sent back" if lost else ""
 
 

@@ -5,8 +5,10 @@ import traceback
 
 from .cases import Answer, Exercise
 from .course import current
+from .difference import short
 from .judge import ENDLESS, TOO_SLOW, describe, judge, place_in_checks
 from .report import Report, Result
+from .source import CourseError
 from .watch import Watched
 
 
@@ -19,23 +21,27 @@ def check(answer: Answer, exercise: str | None = None) -> Report:
         raise TypeError(
             'check() takes the function itself: check(name), and not check(name()) or check("name").'
         )
-    found = find_exercise(exercise or answer)
+    name = exercise_name(exercise or answer)
     try:
-        report = _mark(found, answer)
+        report = _mark(current().exercise(name), answer)
+    except CourseError as error:
+        report = Report(name, broken=str(error))
     except Exception as error:  # the answer's own exceptions never get this far
-        report = Report(found.name, broken=f"{describe(error)} ({place_in_checks(error)})")
+        report = Report(name, broken=f"{describe(error)} ({place_in_checks(error)})")
     if os.environ.get("NBGRADER_EXECUTION") and not exercise and not report.passed:
         raise AssertionError(repr(report))  # nbgrader gives no marks to a cell that raises
     return report
 
 
-def find_exercise(wanted: Answer | str) -> Exercise:
-    """The exercise with this name, or with the name of this function."""
-    exercises = current().exercises
+def exercise_name(wanted: Answer | str) -> str:
+    """The name itself, or that of the function. It must be an exercise of this course."""
+    names = current().exercise_names
     name = wanted if isinstance(wanted, str) else getattr(wanted, "__name__", None)
-    if name not in exercises:
-        raise ValueError(f"No exercise is called {name!r}. They are: {', '.join(exercises)}.")
-    return exercises[name]
+    if name is None:
+        raise TypeError(f"Give an exercise's function or its name, and not {short(wanted, 60)}.")
+    if name not in names:
+        raise ValueError(f"No exercise is called {name!r}. They are: {', '.join(names)}.")
+    return name
 
 
 def _mark(exercise: Exercise, answer: Answer) -> Report:
@@ -47,7 +53,7 @@ def _mark(exercise: Exercise, answer: Answer) -> Report:
         watched = Watched(answer)
         failure = judge(exercise, case, watched)
         if blank := _blank_function(watched):
-            if blank != exercise.name and blank in current().exercises:
+            if blank != exercise.name and blank in current().exercise_names:
                 return Report(exercise.name, waits_for=blank)
             blank_cases += 1
         results.append(Result(case, failure))

@@ -1,0 +1,95 @@
+"""Each exercise's check fits its task: it passes right answers, and tells wrong ones the truth."""
+
+import ast
+import json
+
+import pytest
+from lessons.answers import entries, source_of
+from lessons.mutation import mutants
+from lessons.running import describe, session
+
+from msglab.course.course import current
+
+
+def pytest_generate_tests(metafunc):
+    """A lesson's tests run together, so that its cells are run only once."""
+    if "lesson" in metafunc.fixturenames:
+        lessons = [lesson for lesson in current().lessons if lesson.exercise_names]
+        metafunc.parametrize("lesson", lessons, ids=[each.name for each in lessons], scope="module")
+
+
+@pytest.fixture(scope="module")
+def solved(lesson):
+    """A session that has run the lesson as far as its last exercise, with the solutions."""
+    notebook = lesson.solved()
+    checks = {f"msglab.check({name})" for name in lesson.exercise_names}
+    last = max(i for i, cell in enumerate(notebook.cells) if cell.source.strip() in checks)
+    notebook.cells = [cell for cell in notebook.cells[:last] if cell.source.strip() not in checks]
+    with session({"MSGLAB_COURSE": str(current().folder)}) as cells:
+        failed = cells.run_all(notebook)
+        assert failed is None, describe(failed)
+        cells.run("import lessons.answers as _answers")
+        yield cells
+
+
+def feedback(solved, lesson, name, entry):
+    source = source_of(entry, lesson.solution(name))
+    said = solved.value(f"_answers.feedback({name!r}, {source!r}, globals())")
+    return said | {"text": f"{source}\n{said['text']}"}
+
+
+def test_each_exercise_has_hints_and_a_why(lesson):
+    for name in lesson.exercise_names:
+        exercise = lesson.exercises[name]
+        assert len(exercise.hints) in (2, 3), f"{name} needs two or three hints"
+        assert exercise.why, f"{name} needs a why"
+
+
+def test_another_right_answer_passes(lesson, solved):
+    for name in lesson.exercise_names:
+        rights = entries(lesson, name, "right")
+        assert rights, f"{name} needs an entry with `right = true` in wrong.toml"
+        solution = lesson.solution(name)
+        for entry in rights:
+            assert ast.dump(ast.parse(source_of(entry, solution))) != ast.dump(ast.parse(solution))
+            said = feedback(solved, lesson, name, entry)
+            assert said["passed"], said["text"]
+
+
+def test_each_wrong_answer_gets_its_feedback(lesson, solved):
+    problems = []
+    for name in lesson.exercise_names:
+        hinted, others = entries(lesson, name, "hint"), entries(lesson, name, "fails")
+        assert len(hinted + others) >= 2, f"{name} needs two wrong answers in wrong.toml"
+        for entry in hinted:
+            said = feedback(solved, lesson, name, entry)
+            if entry["hint"] not in said["hint"]:
+                problems.append(f"Wanted the hint {entry['hint']!r} for:\n{said['text']}")
+        for entry in others:
+            said = feedback(solved, lesson, name, entry)
+            if entry["fails"] not in said["failed"]:
+                problems.append(f"Wanted {entry['fails']!r} to fail for:\n{said['text']}")
+    if problems:
+        pytest.fail("\n\n".join(problems), pytrace=False)
+
+
+@pytest.mark.long
+def test_each_mutant_fails_or_is_equivalent(lesson, solved):
+    problems = []
+    for name in lesson.exercise_names:
+        solution = lesson.solution(name)
+        said = feedback(solved, lesson, name, {"source": solution})
+        assert said["passed"], said["text"]  # or else every mutant would fail, and prove nothing
+        alive = solved.value(f"_answers.survivors({name!r}, {mutants(solution)!r}, globals())")
+        listed = {
+            each["mutant"]: each["equivalent"] for each in entries(lesson, name, "equivalent")
+        }
+        for mutant in alive:
+            if not listed.get(mutant):
+                quoted = json.dumps(mutant, ensure_ascii=False)
+                problems.append(f'[[{name}]]\nmutant = {quoted}\nequivalent = ""')
+        for mutant in listed.keys() - alive:
+            problems.append(f"# {name}: remove this entry, as no such mutant passes: {mutant}")
+    if problems:
+        advice = "# These mutants pass. Add a case, or list them in wrong.toml with a reason."
+        pytest.fail("\n\n".join([advice, *problems]), pytrace=False)

@@ -154,9 +154,10 @@ def _where_it_is(owner: object, name: str, variable: str, line: Line | None) -> 
             return f"It is one step further in: `{variable}.{field}.{name}`."
     kinds = _other_kinds_with(owner, name)
     if kinds:
-        own = getattr(owner, "type")  # noqa: B009
+        own = vars(owner)["type"]
         return (
-            f"Its `type` is `{own}`, and `{name}` belongs to {_listed(kinds)}. Test `type` first."
+            f"Its `type` is `{own}`. Test `type` first: `.{name}` is there only when `type` is "
+            f"{_listed(kinds, ' or ')}."
         )
     return ""
 
@@ -250,8 +251,8 @@ def _names_of(owner: Any) -> list[str]:
 
 def _did_you_mean(name: str, known: list[str]) -> str:
     near = difflib.get_close_matches(name, known, n=2, cutoff=0.75)
-    return f"Did you mean {' or '.join(f'`{each}`' for each in near)}?" if near else ""
+    return f"Did you mean {_listed(near, ' or ')}?" if near else ""
 
 
-def _listed(names: Iterable[object]) -> str:
-    return ", ".join(f"`{name}`" for name in list(names)[:12])
+def _listed(names: Iterable[object], between: str = ", ") -> str:
+    return between.join(f"`{name}`" for name in list(names)[:12])

@@ -1,6 +1,8 @@
 """The only place where msglab reads its settings, from the environment and from .env."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dotenv
@@ -50,19 +52,20 @@ def course_folder(*places: Path) -> Path:
     or else ours.
     """
     if named := _setting("MSGLAB_COURSE"):
-        return Path(named).expanduser().resolve()
+        return require_course(Path(named).expanduser()).resolve()
     for place in (*places, Path.cwd()):
-        if found := _course_around(place.resolve()):
+        if found := course_around(place.resolve()):
             return found
     return OUR_COURSE
 
 
-def _course_around(place: Path) -> Path | None:
+def course_around(place: Path) -> Path | None:
+    """The nearest course that holds this folder, or that a work folder around it points to."""
     for folder in (place, *place.parents):
         if any(folder.glob(LESSONS)):
             return folder
         if (folder / POINTER).is_file():
-            named = (folder / POINTER).read_text(encoding="utf-8").strip()
+            named = (folder / POINTER).read_text(encoding="utf-8", errors="replace").strip()
             course = (folder / named).resolve()
             if not any(course.glob(LESSONS)):
                 raise SetupError(
@@ -71,6 +74,30 @@ def _course_around(place: Path) -> Path | None:
                 )
             return course
     return None
+
+
+@contextmanager
+def overridden(*, course: Path | None, live: bool) -> Iterator[None]:
+    """The settings that a command's options give, for this process and the kernels that it starts."""
+    options = {}
+    if course:
+        options["MSGLAB_COURSE"] = str(require_course(course.expanduser()).resolve())
+    if live:
+        options["MSGLAB_BACKEND"] = "live"
+    before = {name: os.environ[name] for name in options if name in os.environ}
+    os.environ.update(options)
+    try:
+        yield
+    finally:
+        for name in options:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def require_course(folder: Path) -> Path:
+    if not any(folder.glob(LESSONS)):
+        raise SetupError(f"{folder} is not a course: it has no source/NN_name/lesson.py.")
+    return folder
 
 
 def for_live_client() -> dict[str, str]:

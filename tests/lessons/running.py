@@ -19,6 +19,8 @@ from IPython.core.interactiveshell import InteractiveShell
 from nbformat import from_dict
 from traitlets.config import Config
 
+from msglab.course.editions import code_cells
+
 SLOW_IMPORTS = (
     "anthropic.resources.messages",
     "ipywidgets",
@@ -85,10 +87,6 @@ def run(notebook, environment=None):
         failed = cells.run_all(notebook)
     assert failed is None, describe(failed)
     return notebook
-
-
-def code_cells(notebook):
-    return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def shown(cell):

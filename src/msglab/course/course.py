@@ -59,14 +59,38 @@ class Lesson:
         """Those that its checks.py defines, by name."""
         from .cases import Exercise  # brings the SDK with it
 
-        if not (self.folder / "checks.py").exists():
-            return {}
-        defined = vars(_import_checks(self.folder)).values()
+        defined = vars(self._checks).values()
         return {value.name: value for value in defined if isinstance(value, Exercise)}
+
+    @cached_property
+    def _checks(self) -> ModuleType:
+        # The folder becomes a package, so that checks.py can import the files beside it.
+        package = ModuleType(f"msglab_lesson_{uuid.uuid4().hex}")
+        package.__path__ = [str(self.folder)]
+        if not (self.folder / "checks.py").exists():
+            return package  # which defines no exercise
+        sys.modules[package.__name__] = package
+        try:
+            return importlib.import_module(".checks", package.__name__)
+        except Exception as error:
+            raise blame(error, self.folder) from error
+
+    def check_files(self) -> list[Path]:
+        """checks.py, and the files beside it that it imports."""
+        prefix = f"{self._checks.__package__}."
+        modules = [module for name, module in sys.modules.items() if name.startswith(prefix)]
+        return [Path(module.__file__) for module in modules if module.__file__]
+
+    def has_no_check(self, exercise: str) -> CourseError:
+        problem = f"{exercise} has no check: checks.py needs an @exercise of that name."
+        return CourseError.at(self.path, self._cell(exercise).line, problem)
+
+    def _cell(self, exercise: str) -> ExerciseCell:
+        return self.exercise_cells[self.exercise_names.index(exercise)]
 
     def solution(self, exercise: str) -> str | None:
         """The code of an exercise's cell, solved. A handout has none."""
-        code = self.exercise_cells[self.exercise_names.index(exercise)].code
+        code = self._cell(exercise).code
         return source.without_markers(code) if source.BEGIN in code else None
 
     def solved(self) -> Notebook:
@@ -91,11 +115,9 @@ class Lesson:
 
 class Course:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
+        self.folder = settings.require_course(folder).resolve()
         paths = sorted(self.folder.glob(settings.LESSONS))
         self.lessons = [Lesson(self, path.parent) for path in paths]
-        if not self.lessons:
-            raise CourseError(f"{folder} is not a course: it has no source/NN_name/lesson.py.")
 
     def lesson(self, name: str) -> Lesson:
         """The lesson that 4, 04, 04_name or 04_name.ipynb means."""
@@ -130,29 +152,21 @@ class Course:
     def exercise(self, name: str) -> "Exercise":
         lesson = self.lesson_of(name)
         if name not in lesson.exercises:
-            line = lesson.exercise_cells[lesson.exercise_names.index(name)].line
-            problem = f"{name} has no check. Add `@exercise def {name}():` to checks.py."
-            raise CourseError.at(lesson.path, line, problem)
+            raise lesson.has_no_check(name)
         return lesson.exercises[name]
 
 
+def load() -> Course:
+    """The course that this folder belongs to, as its files stand."""
+    return Course(settings.course_folder())
+
+
 def current() -> Course:
-    """The course that a notebook in this folder belongs to."""
+    """The same, but loaded once in a process, for the cells of a notebook."""
     return _loaded(settings.course_folder())
 
 
 _loaded = cache(Course)
-
-
-def _import_checks(folder: Path) -> ModuleType:
-    # The folder becomes a package, so that checks.py can import the files beside it.
-    package = ModuleType(f"msglab_lesson_{uuid.uuid4().hex}")
-    package.__path__ = [str(folder)]
-    sys.modules[package.__name__] = package
-    try:
-        return importlib.import_module(".checks", package.__name__)
-    except Exception as error:
-        raise blame(error, folder) from error
 
 
 def blame(error: Exception, folder: Path) -> CourseError:

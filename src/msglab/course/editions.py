@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Notebook = Any  # an nbformat.NotebookNode, which is a dict with attributes
 WIDGET = "application/vnd.jupyter.widget-view+json"
-LINK = re.compile(r"\[([^\]]*)\]\((\d\w*?)_([\w-]+)\.ipynb(#[^)]*)?\)")  # to a lesson
+LINK = re.compile(r"\[([^\]]*)\]\((\d\d[a-z]?)_([\w-]+)\.ipynb(#[^)]*)?\)")  # to a lesson
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -70,6 +70,10 @@ def _relink(prose: str, course: "Course") -> str:
         return f"{words} (not in this course)"
 
     return LINK.sub(follow, prose)
+
+
+def code_cells(notebook: Notebook) -> list[Notebook]:
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def read_notebook(path: Path) -> Notebook:

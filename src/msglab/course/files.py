@@ -1,7 +1,10 @@
 """Writing a file so that a full disk or Ctrl-C leaves the old one or the new, and never a part."""
 
 import os
+import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -33,3 +36,17 @@ def update(path: Path, content: bytes) -> bool:
         return False
     write(path, content)
     return True
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """An empty folder to write in, which is emptied again if the writing fails."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ValueError(f"{folder} already exists. Name a new folder, or an empty one.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(exist_ok=True)
+        raise

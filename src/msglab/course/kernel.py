@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -19,6 +19,15 @@ from .editions import Notebook
 CELL_SECONDS = 900  # long enough for a live cell that waits for a batch
 # One thread for numpy: kernels run side by side, and each would start a thread for every core.
 HEADLESS = {"MSGLAB_CLOCK": "virtual", "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+
+
+class Failure(NamedTuple):
+    cell: int  # its index among all the notebook's cells
+    cause: str
+    line: int = 1  # in that cell
+
+    def __str__(self) -> str:
+        return f"cell {self.cell + 1}: {self.cause}"
 
 
 @contextmanager
@@ -52,23 +61,27 @@ def kernel_options(environment: Mapping[str, str]) -> Iterator[dict[str, Any]]:
 
 def execute(
     notebook: Notebook, environment: Mapping[str, str], folder: Path | None = None
-) -> str | None:
+) -> Failure | None:
     """Fill in the outputs, working in `folder` or an empty one. Returns what failed, if anything."""
-    reached: list[int] = []
+    reached = [0]
     with TemporaryDirectory() as scratch, kernel_options(environment) as options:
         client = NotebookClient(notebook, timeout=CELL_SECONDS, **options)
         client.on_cell_execute = lambda cell, cell_index: reached.append(cell_index)
         try:
             client.execute(cwd=str(folder or scratch))
         except CellExecutionError as error:
-            plain = re.sub(r"\x1b\[[0-9;]*m", "", error.traceback)
-            line = re.search(r"^-+> +\d+ +(.*)$", plain, re.MULTILINE)
-            cause = f"{error.ename}: {error.evalue}".removesuffix(": ")
-            cause += f"\n    {line[1]}" if line else ""
+            return _raised(reached[-1], error)
         except CellTimeoutError:
-            cause = f"still running after {CELL_SECONDS} s"
+            return Failure(reached[-1], f"still running after {CELL_SECONDS} s")
         except DeadKernelError:
-            cause = "the kernel died"
-        else:
-            return None
-    return f"cell {reached[-1] + 1}: {cause}" if reached else cause
+            return Failure(reached[-1], "the kernel died")
+    return None
+
+
+def _raised(cell: int, error: CellExecutionError) -> Failure:
+    traceback = re.sub(r"\x1b\[[0-9;]*m", "", error.traceback)
+    cause = f"{error.ename}: {error.evalue}".removesuffix(": ")
+    if code := re.search(r"^-+> +\d+ +(.*)$", traceback, re.MULTILINE):
+        cause += f"\n    {code[1]}"
+    line = re.search(r"Cell In\[\d+\], line (\d+)", traceback)
+    return Failure(cell, cause, int(line[1]) if line else 1)

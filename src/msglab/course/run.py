@@ -1,4 +1,4 @@
-"""`msglab run` and `msglab build`: lessons executed side by side."""
+"""`msglab run`: lessons and notebooks executed side by side."""
 
 import os
 import time
@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import client, settings
-from . import editions
-from .course import current
+from . import editions, source, validate
+from .course import Course, Lesson
 from .editions import Notebook
-from .kernel import execute
+from .kernel import Failure, execute
 
 WORKERS = min(os.cpu_count() or 1, 8)
 
@@ -19,18 +19,21 @@ WORKERS = min(os.cpu_count() or 1, 8)
 class Job(NamedTuple):
     name: str
     notebook: Notebook
-    folder: Path | None = None  # where it runs; a lesson gets an empty one
+    origin: Lesson | Path  # a lesson runs in an empty folder, and a file in its own
 
 
-def run(names: list[str], html: Path | None) -> bool:
+def run(course: Course, names: list[str], html: Path | None) -> bool:
     """Run notebook files or lessons, all the lessons by default. No notebook file is changed."""
-    jobs = [_job(name) for name in names or editions.lessons()]
+    origins = [_find(name, course) for name in names] or list(course.lessons)
+    if lessons := [origin for origin in origins if isinstance(origin, Lesson)]:
+        validate.require_sound(lessons)
+    jobs = [_job(origin) for origin in origins]
     if html and len({job.name for job in jobs}) < len(jobs):
         raise ValueError("Two of the notebooks have the same name, so they cannot share a site.")
     print(client.describe(client.connect()), flush=True)  # a missing key stops us here, once
     backend = settings.backend()
     added = settings.for_live_client() if backend == "live" else {}
-    passed = _run_all(jobs, added | {"MSGLAB_BACKEND": backend, "MSGLAB_MODEL": settings.model()})
+    passed = run_all(jobs, added | {"MSGLAB_BACKEND": backend, "MSGLAB_MODEL": settings.model()})
     if html and passed:
         from .site import write_site  # nbconvert is slow to import
 
@@ -41,42 +44,61 @@ def run(names: list[str], html: Path | None) -> bool:
     return passed
 
 
-def build(names: list[str]) -> bool:
-    """Make the learner's edition. It is always simulated, so that every build is the same."""
-    jobs = [
-        Job(lesson, editions.blank(lesson))
-        for lesson in [lesson.name for lesson in current().select(names)]
-    ]
-    if not _run_all(jobs, {"MSGLAB_BACKEND": "simulator", "MSGLAB_MODEL": ""}):
-        return False
-    for job in jobs:
-        (current().folder / f"{job.name}.ipynb").write_bytes(editions.as_bytes(job.notebook))
-    return True
-
-
-def _job(name: str) -> Job:
-    if (path := Path(name)).is_file():
-        return Job(path.stem, editions.read_notebook(path), path.resolve().parent)
-    lesson = editions.find_lesson(name)
-    return Job(lesson, editions.stored(lesson))
-
-
-def _run_all(jobs: list[Job], variables: Mapping[str, str]) -> bool:
-    def one(job: Job) -> tuple[str, str | None, float]:
-        start = time.perf_counter()
-        failure = execute(job.notebook, {**os.environ, **variables}, job.folder)
-        editions.without_kernel(job.notebook)
-        return job.name, failure, time.perf_counter() - start
-
+def run_all(jobs: list[Job], variables: Mapping[str, str]) -> bool:
+    """Fill in the outputs of each job's notebook, and print how it went."""
     failed = []
     pool = ThreadPoolExecutor(WORKERS)
     try:
-        for done, future in enumerate(as_completed([pool.submit(one, job) for job in jobs]), 1):
-            name, failure, seconds = future.result()
-            verdict = f"FAILED at {failure}" if failure else f"ok ({seconds:.1f} s)"
-            print(f"[{done}/{len(jobs)}] {name}: {verdict}", flush=True)
-            failed += [name] if failure else []
+        running = {pool.submit(_run_one, job, variables): job for job in jobs}
+        for done, future in enumerate(as_completed(running), 1):
+            job, (failure, seconds) = running[future], future.result()
+            verdict = f"ok ({seconds:.1f} s)"
+            if failure:
+                verdict = f"FAILED at {failure}{_place_in_source(job, failure)}"
+                failed.append(job.name)
+            print(f"[{done}/{len(jobs)}] {job.name}: {verdict}", flush=True)
     finally:
         pool.shutdown(cancel_futures=True)
     print(f"Failed: {', '.join(sorted(failed))}" if failed else f"All {len(jobs)} ran.")
     return not failed
+
+
+def _find(name: str, course: Course) -> Lesson | Path:
+    if Path(name).is_file():
+        return Path(name)
+    try:
+        return course.lesson(name)
+    except ValueError:
+        numbers = ", ".join(lesson.number for lesson in course.lessons)
+        raise ValueError(f"{name} is neither a notebook file nor a lesson ({numbers}).") from None
+
+
+def _job(origin: Lesson | Path) -> Job:
+    if isinstance(origin, Lesson):
+        return Job(origin.name, origin.blank(), origin)
+    return Job(origin.stem, editions.read_notebook(origin), origin)
+
+
+def _run_one(job: Job, variables: Mapping[str, str]) -> tuple[Failure | None, float]:
+    start = time.perf_counter()
+    if isinstance(job.origin, Lesson):
+        folder, course = None, job.origin.course.folder
+    else:
+        folder = job.origin.resolve().parent
+        course = settings.course_folder(folder)
+    environment = {**os.environ, **variables, "MSGLAB_COURSE": str(course)}
+    failure = execute(job.notebook, environment, folder)
+    editions.without_kernel(job.notebook)
+    return failure, time.perf_counter() - start
+
+
+def _place_in_source(job: Job, failure: Failure) -> str:
+    """For a lesson, where in lesson.py to look."""
+    if not isinstance(job.origin, Lesson):
+        return ""
+    code, text = job.notebook.cells[failure.cell].source, job.origin.text
+    if code in text:
+        line = source.line_of(code, text) + failure.line - 1
+    else:  # an exercise, whose lines are not those of the file
+        line = source.line_of(code.partition("\n")[0], text)
+    return f"\n    in {job.origin.path}:{line}"

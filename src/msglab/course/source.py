@@ -13,7 +13,7 @@ _SOLUTION = re.compile(rf"^([ \t]*){BEGIN}.*?{END}[ \t]*$", re.MULTILINE | re.DO
 _STUB = r"\1# YOUR CODE HERE\n\1raise NotImplementedError()"  # the same as nbgrader's
 _MARKER = re.compile(rf"^[ \t]*({BEGIN}|{END})[ \t]*(\n|\Z)", re.MULTILINE)
 _HEADER = re.compile(r"^# /// lesson\n((?:#.*\n)*?)# ///$", re.MULTILINE)
-_EXERCISE = re.compile(r'^# %%[^\n]*"exercise"[^\n]*\n(.*?)(?=^# %%|\Z)', re.MULTILINE | re.DOTALL)
+_EXERCISE = re.compile(r'^# %%.* tags=\[.*"exercise".*\n((?:(?!# %%).*\n?)*)', re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:async def|def|class) (\w+)", re.MULTILINE)
 
 
@@ -37,7 +37,8 @@ class Header:
 @dataclass(frozen=True)
 class ExerciseCell:
     name: str
-    line: int
+    line: int  # of its tag
+    last_line: int
     code: str  # with its solution between the markers
 
 
@@ -60,7 +61,11 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
 
 def line_of(part: str, text: str) -> int:
     """The line on which `part` first stands, or 1."""
-    return text.count("\n", 0, max(text.find(part), 0)) + 1
+    return line_at(max(text.find(part), 0), text)
+
+
+def line_at(offset: int, text: str) -> int:
+    return text.count("\n", 0, offset) + 1
 
 
 def read_header(text: str, path: Path) -> Header:
@@ -93,10 +98,11 @@ def without_header(text: str) -> str:
 
 
 def exercise_cells(text: str) -> list[ExerciseCell]:
-    return [
-        ExerciseCell(exercise_name(cell[1]), text.count("\n", 0, cell.start()) + 1, cell[1].strip())
-        for cell in _EXERCISE.finditer(text)
-    ]
+    cells = []
+    for cell in _EXERCISE.finditer(text):
+        first, last = line_at(cell.start(), text), line_at(cell.end() - 1, text)
+        cells.append(ExerciseCell(exercise_name(cell[1]), first, last, cell[1].strip()))
+    return cells
 
 
 def exercise_name(code: str) -> str:
@@ -107,6 +113,11 @@ def exercise_name(code: str) -> str:
 
 def without_solutions(code: str) -> str:
     return _SOLUTION.sub(_STUB, code)
+
+
+def is_blank(code: str) -> bool:
+    """Whether an exercise's cell still has the lines that stand in place of its solution."""
+    return bool(re.search(r"# YOUR CODE HERE\s+raise NotImplementedError\(\)\s*$", code, re.M))
 
 
 def without_markers(code: str) -> str:

@@ -1,71 +1,139 @@
 """`msglab start`: the learner's own copy of the lessons, and JupyterLab on it."""
 
+import contextlib
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
-from nbformat.sign import NotebookNotary
-
+from .. import settings
 from ..api.files import read_json
-from . import editions
-from .course import current
+from . import editions, files, source, validate
+from .course import Course, Lesson
+from .progress import read_progress
 
 RECORD = ".msglab.json"  # which edition of each lesson the folder was last given
 
 
-def copy_lessons(folder: Path) -> None:
+def start(arguments: list[str], names: list[str], *, copy_only: bool, live: bool) -> None:
+    """`arguments` are the work folder and the options for JupyterLab, in any order."""
+    folder, options = _split(arguments)
+    if copy_only and (options or live):
+        unused = options[0].partition("=")[0] if options else "--live"
+        raise ValueError(f"{unused} is for JupyterLab, which --copy-only does not start.")
+    course = Course(settings.course_folder(folder))
+    lessons = course.select(names)
+    validate.require_readable(lessons)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    _point_to(course, folder)
+    _copy(lessons, folder)
+    so_far = read_progress(course, folder)
+    for problem in so_far.unreadable:
+        print(f"{problem}\n  It is kept. For a clean copy, rename it and start again.", flush=True)
+    if live:
+        _check_key(folder)
+    if not copy_only:
+        _open_lab(folder, so_far.left_off(lessons), options)
+
+
+def _split(arguments: list[str]) -> tuple[Path, list[str]]:
+    """The work folder, and the options with each value joined on, as in --port=9000."""
+    folders, options, rest = [], [], list(arguments)
+    while rest:
+        argument = rest.pop(0)
+        if not argument.startswith("-"):
+            folders.append(argument)
+        elif _setting_of(argument) and "=" not in argument:
+            if not rest or rest[0].startswith("--"):
+                raise ValueError(f"{argument} needs a value.")
+            options.append(f"{argument}={rest.pop(0)}")
+        else:
+            options.append(argument)
+    if len(folders) > 1:
+        raise ValueError(f"start takes one folder, and was given {' and '.join(folders)}.")
+    return Path(folders[0] if folders else "work").expanduser(), options
+
+
+def _setting_of(option: str) -> str | None:
+    """What an option of JupyterLab's sets, such as ServerApp.port. A flag takes no value: None."""
+    from jupyterlab.labapp import LabApp
+
+    name = option.partition("=")[0].lstrip("-")
+    if name in LabApp.flags:
+        return None
+    if name in LabApp.aliases:
+        return str(LabApp.aliases[name])
+    if "." in name:
+        return name
+    raise ValueError(f"{option} is an option of neither msglab start nor JupyterLab.")
+
+
+def _point_to(course: Course, folder: Path) -> None:
+    """Let the folder's notebooks find their course, however Jupyter is started."""
+    pointer = folder / settings.POINTER
+    found_anyway = settings.course_around(folder.resolve().parent) or settings.OUR_COURSE
+    if course.folder == found_anyway:
+        pointer.unlink(missing_ok=True)
+    else:
+        files.update(pointer, f"{course.folder}\n".encode())
+
+
+def _copy(lessons: Sequence[Lesson], folder: Path) -> None:
     """Add what is missing. A lesson that has changed goes beside the learner's, never over it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    given = read_json(folder / RECORD) if (folder / RECORD).exists() else {}
-    copied, notary = 0, NotebookNotary()
-    for lesson in editions.lessons():
-        notebook = editions.stored(lesson)
-        sources = json.dumps([cell.source for cell in notebook.cells])
-        edition = hashlib.sha256(sources.encode()).hexdigest()[:6]
-        content = (current().folder / f"{lesson}.ipynb").read_bytes()
-        if _create(folder / f"{lesson}.ipynb", content):
-            copied += 1
-        elif given.get(lesson, edition) != edition:
-            _create(beside := folder / f"{lesson}_new_{edition}.ipynb", content)
-            print(f"{lesson} has changed. Yours is kept, and the new one is {beside.name}.")
-        if given.get(lesson) != edition:
-            notary.sign(notebook)  # or JupyterLab would strip the styles from its stored outputs
-        given[lesson] = edition
-    (folder / RECORD).write_text(json.dumps(given, indent=1), encoding="utf-8")
-    kept = len(editions.lessons()) - copied
-    print(f"{folder}: {copied} lessons copied, {kept} of yours kept.", flush=True)
-
-
-def write_solved(folder: Path, names: list[str]) -> None:
-    """The sources as notebooks, for an instructor or for the source folder of an nbgrader course."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for lesson in [lesson.name for lesson in current().select(names)]:
-        path = folder / f"{lesson}.ipynb"
-        made = _create(path, editions.as_bytes(editions.solved(lesson)))
-        print(f"Wrote {path}" if made else f"Kept {path}, which is already there")
-
-
-def _create(path: Path, content: bytes) -> bool:
+    given, copied = _read_record(folder), 0
+    for lesson in lessons:
+        edition, path = _edition(lesson), folder / f"{lesson.name}.ipynb"
+        if not path.exists():
+            copied += files.create(path, editions.as_bytes(lesson.blank()))
+        elif given.get(lesson.name, edition) != edition:
+            beside = path.with_stem(f"{lesson.name}_new_{edition}")
+            files.create(beside, editions.as_bytes(lesson.blank()))
+            print(f"{lesson.name} has changed. Yours is kept, and the new one is {beside.name}.")
+        given[lesson.name] = edition
     try:
-        with path.open("xb") as file:
-            file.write(content)
-    except FileExistsError:
-        return False
-    return True
+        files.update(folder / RECORD, json.dumps(given, indent=1).encode())
+    except OSError as error:
+        print(f"{RECORD} could not be written ({error.strerror}). The lessons do not need it.")
+    print(f"{folder}: {copied} lessons copied, {len(lessons) - copied} of yours kept.", flush=True)
 
 
-def open_lab(folder: Path, options: list[str]) -> None:
+def _edition(lesson: Lesson) -> str:
+    """Changes with what the lesson's author wrote for the learner, and with nothing else."""
+    page = source.without_solutions(source.without_header(lesson.text))
+    return hashlib.sha256(page.encode()).hexdigest()[:6]
+
+
+def _read_record(folder: Path) -> dict[str, str]:
+    """Without a record, the learner's notebooks are taken to be of the current edition."""
+    try:
+        record = read_json(folder / RECORD)
+    except (ValueError, OSError):
+        return {}
+    if not isinstance(record, dict):
+        return {}
+    return {name: edition for name, edition in record.items() if isinstance(edition, str)}
+
+
+def _check_key(folder: Path) -> None:
+    """Stop here for a missing key, and not in the first cell. No request is sent."""
+    from .. import client
+
+    with contextlib.chdir(folder):  # to find the .env that the notebooks will find
+        print(client.describe(client.connect()), flush=True)
+
+
+def _open_lab(folder: Path, notebook: Path | None, options: list[str]) -> None:
     """Serve the folder on loopback, with Jupyter's token. The caller's options win."""
     from jupyterlab.labapp import LabApp
 
-    ours = {
-        "--ip": "127.0.0.1",
-        "--LabApp.default_url": f"/lab/tree/{editions.lessons()[0]}.ipynb",
-        "--ServerApp.root_dir": str(folder.resolve()),
-    }
-    theirs = {option.partition("=")[0].replace("ServerApp.ip", "ip") for option in options}
-    arguments = [f"{name}={value}" for name, value in ours.items() if name not in theirs]
+    ours = ["--ip=127.0.0.1", f"--ServerApp.root_dir={folder.resolve()}"]
+    if notebook:
+        ours.append(f"--LabApp.default_url=/lab/tree/{quote(notebook.name)}")
+    theirs = {_setting_of(option) for option in options}
+    arguments = [option for option in ours if _setting_of(option) not in theirs]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         arguments.append("--allow-root")
     LabApp.launch_instance(arguments + options)

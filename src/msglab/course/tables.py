@@ -1,13 +1,21 @@
 """Tables of a course's lessons, written between two markers in a lesson or a Markdown page."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .course import Lesson
+from . import source
+from .source import CourseError
 
-MARKED = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end of table -->)", re.DOTALL)
+if TYPE_CHECKING:
+    from .course import Course, Lesson
+
+END = "<!-- end of table -->"
+# Only the rows of a table may lie between the markers, so that no prose is ever written over.
+_MARKED = re.compile(rf"(<!-- table: (\w+) -->\n)(?:(?:# ?)?(?:\|.*)?\n)*(?:# )?{END}")
+_OPENING = re.compile(r"^(?:# )?(<!-- table:)", re.MULTILINE)
 COLUMNS = {
     "questions": ["Lesson", "The question it answers"],
     "timings": ["Lesson", "Minutes", "Marks", "Exercises"],
@@ -19,10 +27,45 @@ def fill(text: str, lessons: Sequence["Lesson"], folder: str = "") -> str:
     """Write each marked table afresh. `folder` leads from the page to the notebooks."""
 
     def refill(marked: re.Match[str]) -> str:
-        opening, kind, closing = marked.groups()
-        return f"{opening}\n{_table(COLUMNS[kind], lessons, folder)}\n\n{closing}"
+        opening, kind = marked.groups()
+        return f"{opening}\n{_table(COLUMNS[kind], lessons, folder)}\n\n{END}"
 
-    return MARKED.sub(refill, text)
+    return _MARKED.sub(refill, text)
+
+
+def mistakes(text: str, path: Path) -> Iterator[CourseError]:
+    for opening in _OPENING.finditer(text):
+        line, marked = source.line_at(opening.start(), text), _MARKED.match(text, opening.start(1))
+        if not marked:
+            yield CourseError.at(path, line, f"a table must be followed by the line {END}.")
+        elif marked[2] not in COLUMNS:
+            yield CourseError.at(path, line, f"the tables are {', '.join(COLUMNS)}.")
+
+
+def fresh_pages(course: "Course") -> dict[Path, str]:
+    """The text that each page named in course.toml should have."""
+    pages = {}
+    for path in _pages(course.folder):
+        text = source.read_text(path)
+        for mistake in mistakes(text, path):
+            raise mistake
+        to_notebooks = Path(os.path.relpath(course.folder, path.parent)).as_posix()
+        pages[path] = fill(text, course.lessons, f"{to_notebooks}/".removeprefix("./"))
+    return pages
+
+
+def _pages(folder: Path) -> list[Path]:
+    path = folder / "course.toml"
+    if not path.exists():
+        return []
+    text = source.read_text(path)
+    values = source.parse_toml(text, path)
+    names = values.pop("pages", [])
+    if values or not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        line = source.line_of(next(iter(values), "pages ="), text)
+        raise CourseError.at(path, line, 'the one setting here is pages = ["README.md", ...].')
+    # An installed copy of a course may have come without its pages.
+    return [(folder / name).resolve() for name in names if (folder / name).is_file()]
 
 
 def _table(columns: list[str], lessons: Sequence["Lesson"], folder: str) -> str:

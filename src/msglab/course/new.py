@@ -1,0 +1,55 @@
+"""Courses made from a course: `msglab new`, and the handout of `msglab build`."""
+
+import shutil
+from pathlib import Path
+
+from .. import settings
+from ..api.files import DATA
+from . import editions, files, source, tables, validate
+from .course import Course, Lesson
+
+EXAMPLE = DATA / "example"  # a course of one lesson, which every new course grows from
+_NO_CACHES = shutil.ignore_patterns("__pycache__", ".*")
+
+
+def new(folder: Path, names: list[str] | None) -> None:
+    """A course of the example and those of our lessons that are named; by default, all."""
+    ours = Course(settings.OUR_COURSE)
+    chosen = [] if names == [] else ours.select(names or [])
+    with files.filling(folder):
+        shutil.copytree(EXAMPLE, folder, ignore=_NO_CACHES, dirs_exist_ok=True)
+        for lesson in chosen:
+            shutil.copytree(lesson.folder, folder / "source" / lesson.name, ignore=_NO_CACHES)
+        course = Course(folder)
+        for path, text in tables.fresh_pages(course).items():
+            files.write(path, text.encode())
+    print(f"Made {folder}, with {', '.join(lesson.name for lesson in course.lessons)}.")
+    print(f"{folder / 'README.md'} says how to change it.")
+
+
+def write_handout(course: Course, names: list[str], folder: Path) -> None:
+    """A course for students: blank notebooks and what checks them, with no solution anywhere."""
+    lessons = course.select(names)
+    validate.require_sound(lessons)
+    with files.filling(folder):
+        for lesson in lessons:
+            _hand_out(lesson, folder / "source" / lesson.name)
+        for lesson in Course(folder).lessons:
+            files.write(lesson.stored_path, editions.as_bytes(lesson.blank()))
+    print(f"Wrote {folder}. It holds no solutions, but those of msglab's own lessons are public.")
+
+
+def _hand_out(lesson: Lesson, folder: Path) -> None:
+    """Copy only what is known to be needed, since any other file may hold an answer."""
+    folder.mkdir(parents=True)
+    files.write(folder / "lesson.py", source.without_solutions(lesson.text).encode())
+    needed = [*lesson.check_files(), lesson.folder / "replies.json", lesson.folder / "data"]
+    for path in sorted(lesson.folder.glob("[!.]*")):
+        if path == lesson.path or path.suffix == ".toml" or path.name == "__pycache__":
+            continue
+        if not any(each.is_relative_to(path) for each in needed):
+            print(f"Left out {path}")
+        elif path.is_dir():
+            shutil.copytree(path, folder / path.name, ignore=_NO_CACHES)
+        else:
+            shutil.copyfile(path, folder / path.name)

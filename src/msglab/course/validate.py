@@ -1,0 +1,161 @@
+"""Mistakes in a course folder, each with its file and line."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from . import editions, source, tables
+from .course import Lesson
+from .source import CourseError, line_at
+
+Mistakes = Iterator[CourseError]
+Rule = Callable[[Lesson], Mistakes]
+_FOLDER_NAME = re.compile(r"\d\d[a-z]?_[\w-]+")
+# Also a marker that is nearly right, which would otherwise leave a solution in the learner's copy.
+_LIKE_A_MARKER = re.compile(r"(?im)^[ \t]*#[# \t]*(BEGIN|END)[ _-]*SOLUTION\b.*$")
+
+
+def require_readable(lessons: Sequence[Lesson]) -> None:
+    """Raise one CourseError for all that stops these lessons from becoming notebooks."""
+    _require(lessons, [_page])
+
+
+def require_sound(lessons: Sequence[Lesson]) -> None:
+    """The same, and for all that is wrong with their other files. This imports their checks."""
+    _require(lessons, [_page, _checks, _replies, _test_data])
+
+
+def require_solutions(lessons: Sequence[Lesson]) -> None:
+    _require(lessons, [_solutions])
+
+
+def dropped_links(lesson: Lesson) -> list[str]:
+    """A note for each lesson that this one links to and the course lacks. That is no mistake."""
+    topics = [other.topic for other in lesson.course.lessons]
+    notes: dict[str, str] = {}
+    for link in editions.LINK.finditer(lesson.text):
+        _, number, topic, _ = link.groups()
+        if topic not in topics:
+            place = f"{lesson.path}:{line_at(link.start(), lesson.text)}"
+            notes.setdefault(topic, f"{place}: no lesson {number}_{topic}, so its links are text.")
+    return list(notes.values())
+
+
+def _require(lessons: Sequence[Lesson], rules: list[Rule]) -> None:
+    course = lessons[0].course
+    mistakes = list(_folders_without_lessons(course.folder))
+    for lesson in course.lessons:
+        # Every lesson's name and header go into the tables and links of the others.
+        for rule in [_name, _header, *(rules if lesson in lessons else [])]:
+            try:
+                mistakes.extend(rule(lesson))
+            except CourseError as mistake:
+                mistakes.append(mistake)
+    if mistakes:
+        raise CourseError("\n".join(dict.fromkeys(str(mistake) for mistake in mistakes)))
+
+
+def _folders_without_lessons(course: Path) -> Mistakes:
+    for folder in sorted(course.glob("source/[0-9]*/")):
+        if any(folder.glob("[!.]*.*")) and not (folder / "lesson.py").exists():
+            yield CourseError.at(folder / "lesson.py", 1, "this file is missing.")
+
+
+def _name(lesson: Lesson) -> Mistakes:
+    if not _FOLDER_NAME.fullmatch(lesson.name):
+        problem = "name the folder with two digits, an underscore and no spaces, as in 04_my_topic."
+        yield CourseError.at(lesson.path, 1, problem)
+    first = next(other for other in lesson.course.lessons if other.number == lesson.number)
+    if first is not lesson:
+        problem = f"{first.name} has the number {lesson.number} too. Rename one of the folders."
+        yield CourseError.at(lesson.path, 1, problem)
+
+
+def _header(lesson: Lesson) -> Mistakes:
+    if not lesson.header.title.strip():  # reading the header raises for any other mistake
+        yield CourseError.at(lesson.path, source.line_of("# title", lesson.text), "no title.")
+
+
+def _page(lesson: Lesson) -> Mistakes:
+    yield from tables.mistakes(lesson.text, lesson.path)
+    yield from _markers(lesson)
+    for cell in lesson.exercise_cells:
+        if not cell.name:
+            problem = "an exercise's cell must define the function that is to be checked."
+            yield CourseError.at(lesson.path, cell.line, problem)
+            continue
+        if source.BEGIN not in cell.code and not source.is_blank(cell.code):
+            problem = f"put the solution of {cell.name} between {source.BEGIN} and {source.END}."
+            yield CourseError.at(lesson.path, cell.line, problem)
+        for other in lesson.course.lessons:
+            for twin in other.exercise_cells:
+                if twin.name == cell.name and twin is not cell:
+                    problem = f"{other.path}:{twin.line} has an exercise called {cell.name} too."
+                    yield CourseError.at(lesson.path, cell.line, problem)
+
+
+def _markers(lesson: Lesson) -> Mistakes:
+    """Solutions begin and end in turn, each inside one exercise's cell."""
+    by_cell: dict[int, list[tuple[int, str]]] = {}
+    for marker in _LIKE_A_MARKER.finditer(lesson.text):
+        line = line_at(marker.start(), lesson.text)
+        cells = [cell for cell in lesson.exercise_cells if cell.line < line <= cell.last_line]
+        if cells:
+            by_cell.setdefault(cells[0].line, []).append((line, marker[0].strip()))
+        elif marker[1].upper() == "BEGIN":
+            problem = 'a solution must be in a cell that begins with # %% tags=["exercise"].'
+            yield CourseError.at(lesson.path, line, problem)
+    for markers in by_cell.values():
+        for i, (line, written) in enumerate(markers):
+            wanted = source.END if i % 2 else source.BEGIN
+            if written != wanted:
+                yield CourseError.at(lesson.path, line, f"this line should be {wanted}.")
+                break
+        else:
+            if len(markers) % 2:
+                yield CourseError.at(lesson.path, line, f"this solution has no {source.END}.")
+
+
+def _solutions(lesson: Lesson) -> Mistakes:
+    for cell in lesson.exercise_cells:
+        if lesson.solution(cell.name) is None:
+            problem = f"{cell.name} has no solution. If this is a handout, it needs no building."
+            yield CourseError.at(lesson.path, cell.line, problem)
+
+
+def _checks(lesson: Lesson) -> Mistakes:
+    for cell in lesson.exercise_cells:
+        if cell.name and cell.name not in lesson.exercises:
+            yield lesson.has_no_check(cell.name)
+    for name in lesson.exercises:
+        if name not in lesson.exercise_names:
+            path = lesson.folder / "checks.py"
+            line = source.line_of(f"def {name}(", source.read_text(path))
+            problem = f'no cell of lesson.py with tags=["exercise"] defines {name}.'
+            yield CourseError.at(path, line, problem)
+
+
+def _replies(lesson: Lesson) -> Mistakes:
+    from ..sim.simulator import Simulator  # brings the SDK with it
+
+    path = lesson.folder / "replies.json"
+    if not path.exists():
+        return
+    try:
+        json.loads(source.read_text(path))
+    except json.JSONDecodeError as error:
+        yield CourseError.at(path, error.lineno, f"this is not valid JSON: {error.msg}.")
+        return
+    try:
+        Simulator(scripts=path)
+    except ValueError as error:
+        yield CourseError(str(error))
+
+
+def _test_data(lesson: Lesson) -> Mistakes:
+    for path in sorted(lesson.folder.glob("*.toml")):
+        try:
+            source.parse_toml(source.read_text(path), path)
+        except CourseError as mistake:
+            yield mistake

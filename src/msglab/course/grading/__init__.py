@@ -1,0 +1,1 @@
+"""`msglab grade`. grade.py names the steps, and each step has a file."""

@@ -26,5 +26,7 @@ from .stream.tool_input import read_tool_input as read_tool_input
 from .stream.trace import Trace as Trace
 from .views.findings import check_request as check_request
 from .views.findings import explain_cache as explain_cache
+from .watching.watch import watch as watch
+from .watching.watch import watch_async as watch_async
 
 MODEL: str

@@ -5,7 +5,7 @@ import pytest
 import msglab
 from msglab import views
 from msglab.course.cases import ask, call, reply, simulator, tool
-from msglab.views.arrival import field_times
+from msglab.views.lanes import lanes_of
 
 AWKWARD = {
     "<b>x</b>": "<script>alert(1)</script>",
@@ -42,7 +42,7 @@ def test_arrival_chart_draws_the_trace_and_marks_the_stall():
 
 def test_a_nested_field_waits_for_its_parent_only_when_buffered():
     traces = both({"meta": {"n": 1, "text": "x" * 900}})
-    held, eager = map(field_times, traces.values())
+    held, eager = (lane.field_times() for lane in lanes_of(traces))
     assert held["meta.n"] == held["meta.text"]
     assert eager["meta.n"] < eager["meta.text"] - 2
 
@@ -73,17 +73,13 @@ def test_empty_traces_and_captures_can_be_drawn(draw):
 
 
 def test_replay_shows_the_text_so_far():
-    panel = views.replay(both({"a": "<script>" + "x" * 900}))
-    _, controls, shown = panel.widget.children
-    slider = controls.children[1]
-    assert shown.value.count(" 0 characters") == 2
-    slider.value = 2000
-    assert shown.value.count(" 0 characters") == 1 and shown.value.count("&lt;script&gt;") == 1
-    slider.value = slider.max
-    assert shown.value.count("917 characters") == 2 and "<script>" not in shown.value
-    assert {"image/png", "application/vnd.jupyter.widget-view+json"} <= panel._repr_mimebundle_()[
-        0
-    ].keys()
+    player = views.replay(both({"a": "<script>" + "x" * 800}))
+    at_two_seconds = player.frames[player.readouts.index("2.00 s")]
+    assert player.frames[0].count(">0 characters") == 2
+    assert at_two_seconds.count(">0 characters") == at_two_seconds.count("&lt;script&gt;") == 1
+    assert "silent for 1." in at_two_seconds
+    assert player.frames[-1].count("817 characters") == 2 and "<script>" not in player.frames[-1]
+    assert {"image/png", "application/javascript"} <= player._repr_mimebundle_()[0].keys()
 
 
 def test_playground_follows_the_input_the_order_and_the_speed():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import ipywidgets as w
 
 from ..stream.tool_input import ToolInput, read_tool_input
-from .arrival import Traces, named
+from .lanes import Traces, named
 from .markup import GREEN, GREY, ORANGE, RED, card, escape
 from .output import PIXELS, Html, Panel, source_note
 

@@ -2,6 +2,17 @@
 
 import html
 import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+PIXELS = 760  # the width of a view
+TITLE = "Characters as they arrive"
+_SOURCES = {
+    "simulated": "Simulated: times and tokens are estimates",
+    "recorded": "Recorded",
+    "live": "Live",
+}
 
 
 def escape(text: object) -> str:
@@ -23,6 +34,29 @@ def card(colour: str, heading: str, *lines: str) -> str:
         f'line-height:1.5;overflow-wrap:anywhere;background-color:rgba(128,128,128,0.08)">'
         f"<b>{heading}</b>{body}</div>"
     )
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since names that are alike tend to differ at one end."""
+    if len(text) <= most:
+        return text
+    half = (most - 1) // 2
+    return f"{text[: most - 1 - half]}…{text[-half:]}"
+
+
+def some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def source_note(sources: Iterable[str]) -> str:
+    kinds = sorted(set(sources))
+    return _SOURCES.get(kinds[0], kinds[0]) if len(kinds) == 1 else " and ".join(kinds).capitalize()
+
+
+@cache
+def static(name: str) -> str:
+    """A style sheet or a script."""
+    return (Path(__file__).parent / "static" / name).read_text(encoding="utf-8")
 
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.

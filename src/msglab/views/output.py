@@ -2,30 +2,28 @@
 
 import base64
 import io
+import textwrap
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, Self
 
 import ipywidgets
 import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
-from .markup import escape
+from .markup import PIXELS as PIXELS
+from .markup import escape, shortened
+from .markup import source_note as source_note
 
 P = ParamSpec("P")
 Bundle = tuple[dict[str, Any], dict[str, Any]]
-INCHES, DPI, PIXELS = 8, 150, 760  # drawn larger than it is shown, to stay sharp
+INCHES, DPI = 8, 150  # drawn larger than it is shown, to stay sharp
 INK, FAINT = "#222222", "#666666"
-_SOURCES = {
-    "simulated": "Simulated: times and tokens are estimates",
-    "recorded": "Recorded",
-    "live": "Live",
-}
 _OTHER_SCRIPTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "Malgun Gothic", "Apple SD Gothic Neo")
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a learner's $x$ is not mathematics
@@ -56,6 +54,15 @@ class Picture:
     def save(self, path: str | Path) -> None:
         Path(path).write_bytes(self.png)
 
+    def with_note(self, note: str) -> Self:
+        """With a line underneath. It is in the picture, as some viewers show nothing else."""
+        chart = Image.open(io.BytesIO(self.png))
+        image = Image.new("RGB", (chart.width, chart.height + 36), "white")
+        image.paste(chart)
+        font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 19)
+        ImageDraw.Draw(image).text((18, chart.height + 4), note, FAINT, font)
+        return replace(self, png=_as_png(image), alt=f"{self.alt} {note}")
+
     def __repr__(self) -> str:
         return f"<Picture: {self.alt}>"
 
@@ -70,6 +77,9 @@ class Html:
 
     html: str
     alt: str
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, html=f"{self.html}<p><small>{escape(note)}</small></p>")
 
     def __repr__(self) -> str:
         return f"<Html: {self.alt}>"
@@ -104,11 +114,15 @@ def chart(draw: Callable[P, tuple[Figure, str]]) -> Callable[P, Picture]:
             raw = io.BytesIO()
             figure.savefig(raw, format="rgba", dpi=DPI)
         image = Image.frombytes("RGBA", figure.canvas.get_width_height(), raw.getvalue())
-        png = io.BytesIO()  # a palette makes the stored notebooks a third of the size
-        image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(png, "PNG")
-        return Picture(png.getvalue(), alt, figure)
+        return Picture(_as_png(image), alt, figure)
 
     return picture
+
+
+def _as_png(image: Image.Image) -> bytes:
+    png = io.BytesIO()  # a palette makes the stored notebooks a third of the size
+    image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(png, "PNG")
+    return png.getvalue()
 
 
 def _make_room_for_labels(axes: Axes) -> None:
@@ -136,27 +150,33 @@ def canvas(
 
 def legend(axes: Axes, handles: list[Any], names: Iterable[str]) -> None:
     """In a row above the plot, where it covers nothing."""
-    labels = [label(name) for name in names]
+    texts = labels(names, width=44)
+    widest = max((len(line) for text in texts for line in text.splitlines()), default=0)
     axes.legend(
         handles,
-        labels,
+        texts,
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=6,
+        ncols=len(texts) if sum(map(len, texts)) + 8 * len(texts) < 110 else 100 // (widest + 8),
         borderaxespad=0.1,
         columnspacing=1.2,
     )
 
 
-def source_note(sources: Iterable[str]) -> str:
-    kinds = sorted(set(sources))
-    return _SOURCES.get(kinds[0], kinds[0]) if len(kinds) == 1 else " and ".join(kinds).capitalize()
-
-
 def label(text: object, most: int = 30) -> str:
     """Someone's text for a chart. A character that no font has is spelled out, not left a box."""
     shown = "".join(c if c.isprintable() and _has_glyph(c) else ascii(c)[1:-1] for c in str(text))
-    return shown if len(shown) <= most else f"{shown[: most - 1]}…"
+    return shortened(shown, most)
+
+
+def labels(names: Iterable[object], width: int = 36) -> list[str]:
+    """Labels of up to two lines that can be told apart: if two come out alike, all are numbered."""
+    texts = [label(name, 2 * width) for name in names]
+    if len(set(texts)) < len(texts):
+        texts = [f"{n}. {text}" for n, text in enumerate(texts, 1)]
+    return [
+        textwrap.fill(text, width if len(text) <= width else len(text) // 2 + 8) for text in texts
+    ]
 
 
 @cache

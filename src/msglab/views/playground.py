@@ -7,7 +7,8 @@ from typing import Any
 import ipywidgets as w
 
 from ..stream.tool_input import read_tool_input
-from .arrival import Traces, arrival_chart, field_chart
+from .arrival import arrival_chart, field_chart
+from .lanes import Traces
 from .markup import RED, card, escape
 from .output import PIXELS, Panel
 

@@ -1,0 +1,154 @@
+"""One moment of some streams, as HTML. The live chart and the replay are both made of these.
+
+Only the lines are SVG. All text is HTML, so that it keeps its size on a phone and can use any
+font that the reader has.
+"""
+
+import math
+from itertools import cycle, islice
+from typing import NamedTuple
+
+from .lanes import Lane
+from .markup import escape, shortened, some, source_note
+
+COLUMNS = 240  # the most steps in a line, which bounds the cost of a frame
+TAIL = 900  # characters in a pane
+MOST_FIELDS = 12
+NOTICED = 0.6  # seconds; a shorter gap is not felt as a silence
+HEADROOM = 1.06
+_LOOKS = ("ml-a", "ml-b", "ml-c", "ml-d")  # stage.css gives each a colour, a line and a shape
+
+
+class Scale(NamedTuple):
+    """The right edge and the top of the plot. Places in it are percentages."""
+
+    seconds: float
+    characters: float
+
+    def x(self, t: float) -> float:
+        return round(100 * t / self.seconds, 1)
+
+    def y(self, characters: float) -> float:
+        return round(100 - 100 * characters / self.characters, 1)
+
+    def place(self, t: float, characters: float) -> str:
+        return f"left:{self.x(t)}%;top:{self.y(characters)}%"
+
+
+def scale_for(lanes: list[Lane], now: float, least: tuple[float, int] = (0.1, 10)) -> Scale:
+    """Room for all that had come by `now`, and for at least so many seconds and characters."""
+    characters = max(lane.characters(now) for lane in lanes)
+    return Scale(HEADROOM * max(now, least[0]), HEADROOM * max(characters, least[1]))
+
+
+def stage(lanes: list[Lane], now: float, scale: Scale, title: str) -> str:
+    lines, marks, panes = [], [], []
+    for lane, look in zip(lanes, cycle(_LOOKS)):
+        until = now if lane.end is None else min(now, lane.end)
+        lines.append(_line(lane, look, until, scale))
+        marks.append(_marks(lane, look, until, scale))
+        panes.append(_pane(lane, look, until))
+    note = source_note(lane.source for lane in lanes if lane.source)
+    return (
+        f'<div class="ml-stage"><div class="ml-title"><b>{escape(title)}</b>'
+        f"<small>{escape(note)}</small></div>"
+        '<div class="ml-plot" role="img" aria-label="Characters received against time. '
+        f'The figures are given below.">{_axes(scale)}'
+        f'<svg viewBox="0 0 100 100" preserveAspectRatio="none">{"".join(lines)}</svg>'
+        f'{"".join(marks)}</div><div class="ml-panes">{"".join(panes)}</div></div>'
+    )
+
+
+def _axes(scale: Scale) -> str:
+    rules = [
+        f'<div class="ml-rule" style="top:{scale.y(n)}%"><span>{n:,.0f}</span></div>'
+        for n in _ticks(scale.characters, most=5)
+    ]
+    ticks = [
+        f'<div class="ml-tick" style="left:{scale.x(t)}%">{t:g} s</div>'
+        for t in _ticks(scale.seconds, most=7)
+    ]
+    return "".join(['<small class="ml-unit">characters</small>', *rules, *ticks])
+
+
+def _ticks(limit: float, most: int) -> list[float]:
+    """Round numbers from 0. Matplotlib has this, but loading it would hold up the streams."""
+    power = 10.0 ** math.floor(math.log10(limit / most))
+    step = next(n * power for n in (1, 2, 5, 10) if limit / (n * power) <= most)
+    return [i * step for i in range(int(limit / step) + 1)]
+
+
+def _line(lane: Lane, look: str, now: float, scale: Scale) -> str:
+    steps = lane.steps(now, grain=scale.seconds / COLUMNS)
+    stairs = "".join(f"H{scale.x(t)}V{scale.y(total)}" for t, total in steps)
+    path = f"M0 100{stairs}H{scale.x(now)}"
+    return (
+        f'<g class="{look}"><path class="ml-area" d="{path}V100Z"/>'
+        f'<path class="ml-line" d="{path}"/></g>'
+    )
+
+
+def _marks(lane: Lane, look: str, now: float, scale: Scale) -> str:
+    """The tip of the line, and a band along the silence that is going on, or else the longest."""
+    tip = f'<i class="ml-tip {look}" style="{scale.place(now, lane.characters(now))}"></i>'
+    silence = lane.longest_silence(now)
+    if now != lane.end and lane.fragments(now) and lane.silence(now).seconds >= NOTICED:
+        silence = lane.silence(now)
+    if silence.seconds < max(NOTICED, 0.1 * scale.seconds):
+        return tip
+    words = f"{silence.seconds:.1f} s of nothing"
+    if pings := lane.pings_between(silence.start + NOTICED, silence.end):
+        words += f" but {some(pings, 'ping')}"
+    if scale.x(silence.end) < 50:  # the words go where no line is likely to be
+        side = "ml-beside"
+    elif scale.y(silence.characters) > 85:
+        side = "ml-above"
+    else:
+        side = "ml-below"
+    return (
+        f'<div class="ml-silence {look}" style="{scale.place(silence.start, silence.characters)};'
+        f'width:{scale.x(silence.seconds)}%"><span class="{side}">{words}</span></div>{tip}'
+    )
+
+
+def _pane(lane: Lane, look: str, now: float) -> str:
+    characters, fragments = lane.characters(now), lane.fragments(now)
+    counts = f"{some(characters, 'character')} in {some(fragments, 'fragment')}"
+    text = "…" * (characters > TAIL) + lane.tail(now, TAIL)
+    cursor = "" if now == lane.end else '<i class="ml-cursor"></i>'
+    return (
+        f'<div class="ml-pane {look}"><div class="ml-name"><i class="ml-key"></i>'
+        f"<b>{escape(shortened(lane.name, 60))}</b>{_state(lane, now)}</div>"
+        f'<small>{counts}</small><div class="ml-text"><div>{escape(text)}{cursor}</div></div>'
+        f'<div class="ml-fields">{_fields(lane, now)}</div></div>'
+    )
+
+
+def _state(lane: Lane, now: float) -> str:
+    waited = lane.silence(now).seconds
+    if now == lane.end and lane.remark:
+        look, words = "ml-broken", f"✕ {lane.remark}"
+    elif now == lane.end:
+        look, words = "", f"✓ finished in {now:.1f} s"
+    elif lane.is_thinking(now):
+        look, words = "", f"thinking, {waited:.1f} s"
+    elif not lane.fragments(now):
+        look, words = "", f"waiting, {waited:.1f} s"
+    elif waited >= NOTICED:
+        look, words = "ml-silent", f"silent for {waited:.1f} s"
+    else:
+        look, words = "", "arriving"
+    return f'<span class="ml-state {look}">{escape(shortened(words, 60))}</span>'
+
+
+def _fields(lane: Lane, now: float) -> str:
+    chips = []
+    for key, t in islice(lane.usable.items(), MOST_FIELDS):
+        name = escape(shortened(lane.field_name(*key), 80))
+        if t is not None and t <= now:
+            chips.append(f'<span class="ml-usable">✓ {name} <small>{t:.1f} s</small></span>')
+        else:
+            chips.append(f"<span>○ {name}</span>")
+    if len(lane.usable) > MOST_FIELDS:
+        chips.append(f"<small>and {len(lane.usable) - MOST_FIELDS:,} more</small>")
+    return "".join(chips)

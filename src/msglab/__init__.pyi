@@ -1,3 +1,4 @@
+from . import checks as checks
 from . import views as views
 from .analysis.audit import audit_cache as audit_cache
 from .analysis.summary import summarize as summarize

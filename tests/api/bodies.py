@@ -1,10 +1,40 @@
 """Short ways to write request bodies."""
 
+import base64
+import io
+
+from PIL import Image
+
 MODEL = "claude-haiku-5-5"
 MARK = {"cache_control": {"type": "ephemeral"}}
 HOUR = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 DOCUMENT = "The harbour light turns once in ten seconds. " * 120  # well over 512 tokens
-PIXEL = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+
+
+def attached(kind, media_type, data):
+    """An image or a document. Bytes are encoded, and a string is sent as it stands."""
+    data = base64.b64encode(data).decode() if isinstance(data, bytes) else data
+    return {"type": kind, "source": {"type": "base64", "media_type": media_type, "data": data}}
+
+
+def drawn(width=1, height=1, format="png", **options):
+    file = io.BytesIO()
+    Image.new("1", (width, height)).save(file, format, **options)
+    return file.getvalue()
+
+
+def image(width=1, height=1, format="png"):
+    return attached("image", f"image/{format}", drawn(width, height, format))
+
+
+def pdf(pages=1):
+    more = [Image.new("1", (1, 1)) for _ in range(pages - 1)]
+    return attached(
+        "document", "application/pdf", drawn(format="pdf", save_all=True, append_images=more)
+    )
+
+
+PIXEL = image()
 
 
 def body(*messages, **options):

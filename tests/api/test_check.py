@@ -7,7 +7,20 @@ from types import MappingProxyType
 import anthropic
 import pydantic
 import pytest
-from api.bodies import PIXEL, assistant, body, call, exchange, result, text, tool, user, without
+from api.bodies import (
+    PIXEL,
+    assistant,
+    body,
+    call,
+    counting,
+    drawn,
+    exchange,
+    result,
+    text,
+    tool,
+    user,
+    without,
+)
 from api.recordings import requests
 from api.verdicts import ACCEPTED, CASES, DIRECTIVE, REFUSED, WARNED
 
@@ -25,7 +38,7 @@ def rules(request):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
 def test_field_cases(case):
-    found = errors(case["request"])
+    found = errors(case["request"], count_tokens="endpoint" in case)
     assert bool(found) == (case["expect"] == "rejected")
     if wording := case.get("error_contains"):
         assert wording.replace("a valid dictionary", "an object") in found[0].message
@@ -36,14 +49,14 @@ def test_field_cases(case):
 @pytest.mark.parametrize(("rule", "sent", "message", "fix"), REFUSED, ids=[r[0] for r in REFUSED])
 def test_refused(rule, sent, message, fix):
     first = check_request(sent)[0]
-    assert (first.severity, first.rule) == ("error", rule)
+    assert (first.severity, first.rule) == ("error", rule.partition("/")[0])
     assert first.message.startswith(message)
     assert fix in first.fix
 
 
 @pytest.mark.parametrize(("rule", "sent"), WARNED, ids=[row[0] for row in WARNED])
 def test_unsure_evidence_only_warns(rule, sent):
-    assert rules(sent) == [("warning", rule)]
+    assert rules(sent) == [("warning", rule.partition("/")[0])]
 
 
 @pytest.mark.parametrize("name", ACCEPTED)
@@ -76,7 +89,11 @@ def test_other_rules(severity, rule, sent):
 
 def test_every_rule_has_a_case():
     covered = {row[0] for row in REFUSED + WARNED} | {row[1] for row in ELSEWHERE}
-    needs_a_server = {"thinking_edited", "thinking_moved"}  # see tests/sim/test_refusals.py
+    needs_a_server = {
+        "thinking_edited",
+        "thinking_moved",
+        "thinking_moved/gap",
+    }  # see tests/sim/test_refusals.py
     assert covered | needs_a_server == set(RULES)
 
 
@@ -108,6 +125,12 @@ def test_count_tokens_takes_no_limit_and_any_length():
     long = body(user("four" * 500_000), model="claude-haiku-4-5")
     assert check_request(without(long, "max_tokens"), count_tokens=True) == []
     assert [p.path for p in errors(body(), count_tokens=True)] == ["max_tokens"]
+
+
+def test_count_tokens_takes_a_history_that_ends_with_the_reply():
+    for reply in (assistant("Calm. "), assistant(call())):
+        for model in ("claude-haiku-5-5", "claude-haiku-4-5"):
+            assert errors(counting(body(user("Hi"), reply, model=model)), count_tokens=True) == []
 
 
 def test_a_paused_turn_and_a_directive_are_not_faults():
@@ -168,7 +191,7 @@ SERIALISED = {
 
 @pytest.mark.parametrize("name", SERIALISED)
 def test_what_the_sdk_serialises_is_neither_refused_nor_used_up(name, sim, tmp_path):
-    (path := tmp_path / "pixel.png").write_bytes(b"pixel")
+    (path := tmp_path / "pixel.png").write_bytes(drawn())
     request = SERIALISED[name](path)
     assert errors(request) == []
     sim.queue({"content": '{"name": "sea"}'})
@@ -176,7 +199,10 @@ def test_what_the_sdk_serialises_is_neither_refused_nor_used_up(name, sim, tmp_p
     send = messages.parse if "output_format" in request else messages.create
     assert send(**request).stop_reason == "end_turn"
     if name in ("a path", "a file"):
-        assert sim.requests[0]["messages"][0]["content"][0]["source"]["data"] == "cGl4ZWw="
+        assert (
+            sim.requests[0]["messages"][0]["content"][0]["source"]["data"]
+            == PIXEL["source"]["data"]
+        )
 
 
 def test_a_list_that_holds_itself_gets_a_message():
@@ -226,7 +252,7 @@ def test_recorded_refusals_get_their_recorded_wording(traffic):
     }
     assert matched == {
         "text_after_call", "orphan", "empty_string", "prefill", "type", "strict_open",
-        "thinking_forced",
+        "effort_level",
     }  # fmt: skip
 
 

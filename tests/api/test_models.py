@@ -58,13 +58,23 @@ def test_limits_and_features():
     assert where(lambda m: (m.max_output, m.context) != (128_000, 1_000_000)) == oldest
     assert where(lambda m: m.prefill) == oldest
     assert where(lambda m: not m.thinks_by_default) == fourth
-    assert where(lambda m: "enabled" not in m.thinking_refused) == before_4_7
-    assert where(lambda m: "disabled" in m.thinking_refused) == newest | names("fable-5 mythos-5")
+    assert where(lambda m: "enabled" in m.thinking_types) == before_4_7
+    assert where(lambda m: "adaptive" not in m.thinking_types) == oldest
+    assert where(lambda m: "disabled" not in m.thinking_types) == newest | names("fable-5 mythos-5")
+    assert where(lambda m: "between_tools" in m.thinking_types) == {"sonnet-5-5"}
+    assert where(lambda m: m.default_display == "summarized") == before_4_7
     assert where(lambda m: m.binds_thinking) == newest | {"haiku-5-5"}
-    assert where(lambda m: m.forced_tool is False) == newest - {"opus-5-6"}
-    assert where(lambda m: m.forced_tool is None) == {"opus-5-6"}
+    assert where(lambda m: m.strips_thinking) == {"haiku-4-5"}
+    assert where(lambda m: "xhigh" not in m.effort_levels) == before_4_7
+    assert where(lambda m: "max" not in m.effort_levels) == oldest
+    assert where(lambda m: m.default_effort not in m.effort_levels) == {"haiku-4-5"}
+    assert where(lambda m: m.default_effort == "medium") == names("haiku-5-5 opus-5-5 sonnet-5-6")
+    assert where(lambda m: m.effort_needs_thinking) == names("haiku-5-5 opus-5 sonnet-5-5")
+    assert where(lambda m: not m.forced_tool) == newest
+    assert where(lambda m: (m.image_pixels, m.image_tokens) != (2576, 4784)) == before_4_7
+    assert where(lambda m: m.max_images != 600) == oldest
     assert where(lambda m: m.system_role is False) == fourth - {"opus-4-8"}
-    assert where(lambda m: m.system_role is None) == names("sonnet-5-6 opus-5-6 sonnet-5")
+    assert where(lambda m: m.system_role is None) == names("sonnet-5-6 opus-5-6")
 
 
 def test_the_table_has_the_ids_of_the_sdk_and_none_is_retired():

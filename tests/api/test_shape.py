@@ -9,7 +9,19 @@ from api.bodies import body, user
 from typing_extensions import is_typeddict
 
 from msglab import check_request
-from msglab.api.shape import BETA_FIELDS, BLOCKS, BODY, OPTIONS, OTHER_BLOCKS, TOOL
+from msglab.api.fields import (
+    BETA_FIELDS,
+    BLOCKS,
+    BODY,
+    CACHE_CONTROL,
+    COUNT_BODY,
+    FORMAT,
+    OPTIONS,
+    OTHER_BLOCKS,
+    SOURCES,
+    THINKING,
+    TOOL,
+)
 
 NOT_IN_THE_BODY = {"user_profile_id", "workspace_id", "betas"}  # the SDK sends them as headers
 TABLES = {
@@ -20,9 +32,12 @@ TABLES = {
     "tool_result": (BLOCKS["tool_result"], [types.ToolResultBlockParam]),
     "thinking block": (BLOCKS["thinking"], [types.ThinkingBlockParam]),
     "redacted_thinking": (BLOCKS["redacted_thinking"], [types.RedactedThinkingBlockParam]),
-    "cache_control": (OPTIONS["cache_control"], [types.CacheControlEphemeralParam]),
+    "cache_control": (CACHE_CONTROL, [types.CacheControlEphemeralParam]),
     "tool_choice": (OPTIONS["tool_choice"], get_args(types.ToolChoiceParam)),
-    "thinking": (OPTIONS["thinking"], get_args(types.ThinkingConfigParam)),
+    "count_tokens": (COUNT_BODY, [types.MessageCountTokensParams]),
+    "image": (BLOCKS["image"], [types.ImageBlockParam]),
+    "document": (BLOCKS["document"], [types.DocumentBlockParam]),
+    "format": (FORMAT, [types.JSONOutputFormatParam]),
     "output_config": (OPTIONS["output_config"], [types.OutputConfigParam]),
     "diagnostics": (OPTIONS["diagnostics"], [types.DiagnosticsParam]),
 }
@@ -48,8 +63,24 @@ def test_a_table_has_the_fields_and_values_of_the_sdk(name):
     for spelled, kind in table.items():
         found = [hint.get(spelled.rstrip("!")) for hint in hints]
         assert spelled.endswith("!") == all(get_origin(hint) is Required for hint in found)
-        if isinstance(kind, set):
-            assert kind == set().union(*map(literals, found))
+        if isinstance(kind, list):
+            assert set(kind) == set().union(*map(literals, found))
+
+
+@pytest.mark.parametrize(
+    ("tables", "union"),
+    [
+        (THINKING, types.ThinkingConfigParam),
+        (SOURCES["image"], types.image_block_param.Source),
+        (SOURCES["document"], types.document_block_param.Source),
+    ],
+)
+def test_a_union_has_the_variants_of_the_sdk(tables, union):
+    theirs = {}
+    for hints in map(get_type_hints, get_args(union)):
+        (kind,) = literals(hints.pop("type"))
+        theirs[kind] = set(hints)
+    assert {kind: {f.rstrip("!") for f in table} for kind, table in tables.items()} == theirs
 
 
 def test_every_field_of_the_beta_namespace_is_known():

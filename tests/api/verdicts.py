@@ -9,9 +9,13 @@ from api.bodies import (
     MARK,
     PIXEL,
     assistant,
+    attached,
     body,
     call,
+    drawn,
     exchange,
+    image,
+    pdf,
     result,
     system,
     text,
@@ -20,7 +24,11 @@ from api.bodies import (
     without,
 )  # fmt: skip
 
-CASES = json.loads((Path(__file__).parents[1] / "cases/requests.json").read_text(encoding="utf-8"))
+CASES = [
+    case
+    for file in sorted((Path(__file__).parents[1] / "cases").glob("*requests.json"))
+    for case in json.loads(file.read_text(encoding="utf-8"))
+]
 HI, OLD = user("Hi"), "claude-haiku-4-5"
 ANY, ENABLED = {"type": "any"}, {"type": "enabled", "budget_tokens": 1024}
 WAIT = {"type": "wait_20261101", "name": "wait"}
@@ -28,6 +36,12 @@ LEGACY = {"anthropic-beta": "fine-grained-tool-streaming-2025-05-14"}
 CLOSED = {"type": "object", "properties": {}, "additionalProperties": False}
 THOUGHT = {"type": "thinking", "thinking": "", "signature": "A" * 120}
 DIRECTIVE = {"role": "system", "output_config": {"effort": "low"}}
+SEARCH = {"type": "server_tool_use", "id": "srvtoolu_a", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_a", "content": []}
+REFERENCE = {"type": "tool_reference", "tool_name": "far"}
+PAGE = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "A"}}
+STRING, NULLABLE = {"type": "string"}, {"type": ["string", "null"]}
+FORMAT, PICTURE = "output_config.format.schema: ", "messages.0.content.0.image.source.base64"
 UNANSWERED = (
     "messages.2: `tool_use` ids were found without `tool_result` blocks immediately after: {}. "
     "Each `tool_use` block must have a corresponding `tool_result` block in the next message."
@@ -50,6 +64,28 @@ def with_schema(**schema):
     return body(tools=[tool(input_schema=schema)])
 
 
+def closed(**properties):
+    return CLOSED | {"properties": properties, "required": list(properties)}
+
+
+def holding(part, **options):
+    """A request for an output format with one property."""
+    return formatted(closed(a=part), **options)
+
+
+def many(count, part, required=True):
+    schema = closed(**{f"p{i}": part for i in range(count)})
+    return schema if required else without(schema, "required")
+
+
+def strict(*schemas):
+    return [tool(f"t{i}", input_schema=schema, strict=True) for i, schema in enumerate(schemas)]
+
+
+def effort(level, **options):
+    return body(output_config={"effort": level}, **options)
+
+
 def marked(count):
     return [text(str(i), **MARK) for i in range(count)]
 
@@ -64,7 +100,14 @@ REFUSED = [
     ("required", with_schema(properties={}), "tools.0.custom.input_schema.type: Field required", "Add `type`"),
     ("required", body(tools=[tool()], tool_choice={"type": "tool"}), "tool_choice.tool.name: Field required", "Add"),
     ("required", exchange(answer=[result(content=[{"row": 1}])]), "messages.2.content.0.tool_result.content.0", "Add"),
-    ("required", formatted(None), "output_config.format.schema: Field required", "Add `schema`"),
+    ("required", body(output_config={"format": {"type": "json_schema"}}), "output_config.format.schema: Field required", "Add `schema`"),
+    ("required", body(model=OLD, thinking={"type": "enabled"}), "thinking.enabled.budget_tokens: Field required", "Add"),
+    ("required", body(user({"type": "image", "source": {"type": "url"}})), "messages.0.content.0.image.source.url.url: Field", "Add"),
+    ("extra", body(thinking={"type": "disabled", "budget_tokens": 2000}), "thinking.disabled.budget_tokens: Extra", "`enabled`"),
+    ("type", exchange(answer=[result(content=[attached("image", "image/jpg", drawn())])]),
+     "messages.2.content.0.tool_result.content.0.image.source.base64.media_type: Input should be 'image/jpeg', 'image/png', 'image/gif' or 'image/webp'", "Convert"),
+    ("type", body(user(attached("document", "text/csv", b"a,b"))), "messages.0.content.0.document.source.base64.media_type: Input should be 'application/pdf'", "Convert"),
+    ("type", body(tools=[tool(description=None)]), "tools.0.custom.description: Input should be a valid string", "docstring"),
     ("extra", body(max_token=5), "max_token: Extra inputs are not permitted", "Did you mean `max_tokens`?"),
     ("extra", body(fine_grained=True), "fine_grained: Extra inputs are not permitted", "eager_input_streaming"),
     ("extra", body(tools=[tool(parameters={})]), "tools.0.custom.parameters: Extra inputs", "`input_schema`"),
@@ -95,7 +138,15 @@ REFUSED = [
      "stop_sequences: each stop sequence must contain non-whitespace", "newline"),
     ("thinking_type", body(model="claude-sonnet-5-6", thinking={"type": "disabled"}), THINKING.format("disabled"), "Leave"),
     ("thinking_type", body(model="claude-opus-4-7", max_tokens=2000, thinking=ENABLED), THINKING.format("enabled"), "Leave"),
-    ("thinking_budget", body(model=OLD, thinking=ENABLED | {"budget_tokens": 10}), "`max_tokens` must be greater", "room"),
+    ("thinking_type/adaptive", body(model="claude-opus-4-5", thinking={"type": "adaptive"}), "adaptive thinking is not supported on this model", "`enabled` or `disabled`"),
+    ("thinking_type/between_tools", body(model="claude-sonnet-5-6", thinking={"type": "between_tools"}), '"thinking.type.between_tools" is not supported for this model.', "`adaptive`"),
+    ("thinking_type/lowest", body(model="claude-sonnet-5-5", thinking={"type": "disabled"}), 'To turn thinking off on this model, send "thinking": {"type": "between_tools"}', "`between_tools`"),
+    ("no_effort", effort("high", model=OLD), "This model does not support the effort parameter.", "Leave"),
+    ("effort_level", effort("max", model="claude-opus-4-5"), "This model does not support effort level 'max'. Supported levels: high, low, medium.", "Choose"),
+    ("effort_without_thinking", effort("max", thinking={"type": "disabled"}), "output_config.effort 'max' is not supported when thinking is disabled", "`high`"),
+    ("stop_length", body(stop_sequences=[f"{i:05}" for i in range(501)]), "stop_sequences: total length: 0..2,500", "2505"),
+    ("thinking_budget/low", body(model=OLD, thinking=ENABLED | {"budget_tokens": 10}), "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024", "room"),
+    ("thinking_budget", body(model=OLD, thinking=ENABLED, tools=[tool()]), "`max_tokens` must be greater", "interleaved"),
     ("thinking_budget", body(model=OLD, max_tokens=1024, thinking=ENABLED), "`max_tokens` must be greater", "room"),
     ("thinking_forced", body(model=OLD, max_tokens=2000, thinking=ENABLED, tools=[tool()], tool_choice=ANY),
      "Thinking may not be enabled when tool_choice forces tool use.", "auto"),
@@ -112,6 +163,69 @@ REFUSED = [
     ("strict_open", body(tools=[tool(strict=True)]), "tools.0.custom: For 'object' type", "every object"),
     ("strict_open", formatted(CLOSED | {"properties": {"a": {"type": "array", "items": {"type": "object"}}}}),
      "output_config.format.schema: For 'object' type, 'additionalProperties' must be explicitly set to false", "every"),
+    ("strict_open", holding({"type": ["object", "null"]}), FORMAT + "For 'object' type", "every object"),
+    ("strict_open/stated", holding({"type": "object", "additionalProperties": {}}), FORMAT + "For 'object' type, 'additionalProperties: object' is not", "pairs"),
+    ("strict_keyword", holding({"type": "array", "items": STRING, "uniqueItems": True}), FORMAT + "For 'array' type, property 'uniqueItems' is not supported", "description"),
+    ("strict_keyword/several", holding({"type": "integer", "minimum": 1, "maximum": 5}), FORMAT + "For 'integer' type, properties maximum, minimum are not supported", "description"),
+    ("strict_min_items", holding({"type": "array", "items": STRING, "minItems": 2}), FORMAT + "For 'array' type, 'minItems' values other than 0 or 1", "count"),
+    ("strict_format", holding(STRING | {"format": "color"}), FORMAT + "For 'string' type, format 'color' is not supported", "uuid"),
+    *(("strict_pattern", holding(STRING | {"pattern": pattern}), FORMAT + "Unsupported regex feature in pattern field", "groups")
+      for pattern in ["^(?!x).+", "(?<=a)b", r"\bsea", r"(a)\1"]),
+    ("strict_one_of", holding({"oneOf": [STRING]}), FORMAT + "Schema type 'oneOf' is not supported", "`anyOf`"),
+    ("strict_not", holding({"not": STRING}), FORMAT + "Schema type 'not'", "`enum`"),
+    ("strict_any_of", holding(STRING | {"anyOf": [STRING]}), FORMAT + "For 'anyOf', 'type' is not supported", "each branch"),
+    *(("strict_all_of", holding({"allOf": [STRING, other]}), FORMAT + "For 'allOf'", "Merge") for other in [{"type": "null"}, {"anyOf": [STRING]}]),
+    ("strict_enum", holding({"enum": ["a", ["b"]]}), FORMAT + "Complex types", "strings"),
+    ("strict_empty", holding({}), FORMAT + "Empty schema ({}) that accepts any JSON value", "`Any`"),
+    ("strict_untyped", holding({"title": "A"}), FORMAT + "Invalid schema: Schema type is missing for schema: {'title': 'A'}", "`Any`"),
+    ("strict_reference", holding({"$ref": "#/$defs/gone"}), FORMAT + "Invalid schema: Reference to non-existent definition: #/$defs/gone", "`$defs`"),
+    ("strict_reference/external", holding({"$ref": "other.json"}), FORMAT + "Invalid schema: External", "`$defs`"),
+    ("strict_recursive", holding({"$ref": "#"}), FORMAT + "Invalid schema: Circular reference detected in schema definitions: # -> #.", "levels"),
+    ("strict_tools", body(tools=strict(*[CLOSED] * 22)), "Too many strict tools (22).", "validate"),
+    ("strict_optional", holding(many(13, STRING, False), tools=strict(many(12, STRING, False))), "Schemas contains too many optional parameters (25)", "together"),
+    ("strict_unions", holding(many(9, NULLABLE), tools=strict(many(8, {"anyOf": [STRING, {"type": "null"}]}))), "Schemas contains too many parameters with union types (17 ", "together"),
+    ("format_citations", formatted(CLOSED, messages=[user(PAGE | {"citations": {"enabled": True}})]), "Citations cannot", "one or the other"),
+    *(("property_key", with_schema(type="object", properties={key: STRING}),
+       "tools.0.custom.input_schema.properties: Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'", "Rename")
+      for key in ["$filter", "größe", "", "x" * 65]),
+    ("all_deferred", body(tools=[tool(defer_loading=True)]), "At least one tool must have defer_loading=false.", "search tool"),
+    ("deferred_marked", body(tools=[tool("far", defer_loading=True, **MARK), tool()]), "Tool 'far' cannot have both defer_loading=true and cache_control set.", "not deferred"),
+    ("tool_reference", exchange(answer=[result(content=[REFERENCE])], tools=[tool()]), "Tool reference 'far' not found in available tools", "Keep `far`"),
+    ("tool_reference", body(HI, assistant(SEARCH, FOUND | {"type": "tool_search_tool_result", "content": {"tool_references": [REFERENCE]}}), HI), "Tool reference 'far'", "Keep"),
+    *(("base64", body(user(attached("image", "image/png", data))), PICTURE + ": invalid base64 data", "line breaks")
+      for data in ["AAAA\nAAAA", "b'AAAA'", "AAA", "é"]),
+    ("base64", body(user(attached("document", "application/pdf", "%PDF-1.4"))), "messages.0.content.0.pdf.source.base64: invalid base64 data", "b64encode"),
+    ("image_empty", body(user(attached("image", "image/png", ""))), PICTURE + ": image cannot be empty", "no bytes"),
+    ("image_bytes", body(user(attached("image", "image/png", "A" * (10 * 2**20 + 4)))), PICTURE + ": image exceeds 10 MB maximum: 10485764 bytes > 10485760 bytes", "Shrink"),
+    *(("image_unreadable", body(user(attached("image", "image/png", data))), "Could not process image", "not a JPEG")
+      for data in [b"<html>", drawn()[:12], drawn(format="bmp")]),
+    *(("image_type", body(user(attached("image", "image/png", drawn(format=real)))),
+       PICTURE + f": The image was specified using the image/png media type, but the image appears to be a image/{real} image", real)
+      for real in ["jpeg", "gif", "webp"]),
+    ("image_pixels", body(user(image(1, 8001))), PICTURE + ".data: At least one of the image dimensions exceed max allowed size: 8000 pixels", "1 x 8001"),
+    ("image_pixels/many", exchange(answer=[result(content=[PIXEL] * 20), image(2001)]),
+     "messages.2.content.1.image.source.base64.data: At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels", "over 20"),
+    ("image_pixels/unshrunk", body(user(image(3000) | {"transformations": {"oversized_image": "error"}})), PICTURE, "2576 x 1"),
+    ("pdf", body(user(attached("document", "application/pdf", b"Dear Sam"))), "messages.0.content.0.pdf.source.base64.data: The PDF specified was not valid.", "`text`"),
+    ("much_media", body(user(pdf(3), *[PIXEL] * 98), model=OLD), "Too much media: 3 document pages + 98 images > 100", "Drop"),
+    *(("assistant_media", body(HI, assistant(block), HI), f"messages.1.content: '{block['type']}' blocks are not permitted within assistant turns.", "`user`")
+      for block in [PIXEL, PAGE]),
+    ("user_citations", body(user(text("a", citations=[{}]))), "messages.0.content.0.text.citations", "Leave"),
+    ("prefill_space", body(HI, assistant(text("A:\n")), model=OLD), "messages: final assistant content cannot end with trailing whitespace", "rstrip"),
+    ("prefill_format", formatted(CLOSED, messages=[HI, assistant("{")], model=OLD), "When using output format", "End with"),
+    ("blank_text/system", body(system=[text("Be brief."), text("\n")]), "system: text content blocks must contain non-whitespace text", "template"),
+    ("empty_text/marked", body(system=[text("", **MARK)]), "system.0: cache_control cannot be set for empty text blocks", "one before"),
+    ("empty_text/marked", body(user(text("a"), text("", **MARK))), "messages.0.content.1.text: cache_control cannot be set for empty text blocks", "one before"),
+    *(("id", exchange(call(id), answer=[result(id)]), "messages.1.content.0.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'", "alike")
+      for id in ["functions.look:0", ""]),
+    ("call_name", exchange(call(name="")), "messages.1.content.0.tool_use.name: String should have at least 1 character", "lost"),
+    ("error_not_text", exchange(answer=[result(content=[PAGE], is_error=True)]), "messages.2.content.0.tool_result: all content must be type `text` if `is_error` is true", "in words"),
+    ("text_after_call", exchange(call("a"), text("And:"), call("b"), answer=[result("a"), result("b")]), UNANSWERED.format("a"), "text first"),
+    ("server_unanswered", exchange(SEARCH, call(), answer=[result(), text("Go on.")]),
+     "messages.1: `web_search` tool use with id `srvtoolu_a` was found without a corresponding `web_search_tool_result` block", "only their results"),
+    *(("server_orphan", body(HI, *turns, HI), f"messages.{at}.content.0: unexpected `tool_use_id` found in `web_search_tool_result` blocks: srvtoolu_a.", "together")
+      for at, turns in [(1, [assistant(FOUND, SEARCH)]), (3, [assistant(SEARCH), HI, assistant(FOUND)])]),
+    ("forced_missing", body(tools=[WAIT], tool_choice={"type": "tool", "name": "b"}), "tool_choice: Tool 'b' not found in provided tools", "`tools`"),
     ("forced", body(model="claude-sonnet-5-6", tools=[tool()], tool_choice=ANY),
      'tool_choice: type "tool" and "any" are not supported for this model.', "in the prompt"),
     ("forced_missing", body(tools=[tool()], tool_choice={"type": "tool", "name": "b"}), "tool_choice: Tool 'b'", "`tools`"),
@@ -143,7 +257,7 @@ REFUSED = [
      "messages.0: all messages must have non-empty content except for the optional final assistant message", "empty"),
     ("empty_user", body(HI, assistant("Yes?"), user()), "messages.2: user messages must have non-empty content", "loop"),
     ("empty_text", exchange(text(""), call()), "messages: text content blocks must be non-empty", "Drop"),
-    ("empty_text", body(system=[text("", **MARK)]), "system: text content blocks must be non-empty", "Drop"),
+    ("empty_text", body(system=[text("")]), "system: text content blocks must be non-empty", "Drop"),
     ("blank_text", body(user(" \n")), "messages: text content blocks must contain non-whitespace text", "whitespace"),
     ("wrong_role", body(user(call())), "messages.0.content.0: `tool_use` blocks can only be in", "`assistant`"),
     ("wrong_role", body(HI, assistant(call()), assistant(result())), "messages.2.content.0: `tool_result`", "`user`"),
@@ -180,10 +294,13 @@ WARNED = [
     ("null", exchange(call(caller=None))),
     ("beta", body(output_config={"task_budget": {"type": "tokens", "total": 20000}})),
     ("new_block_type", body(user({"type": "tool_results"}))),
-    ("forced", body(model="claude-opus-5-6", tools=[tool()], tool_choice=ANY)),
-    ("system_model", body(HI, system("Be brief."), model="claude-sonnet-5")),
-    ("thinking_type", body(thinking={"type": "disabled"}, output_config={"effort": "max"})),
-    ("thinking_budget", body(model=OLD, thinking=ENABLED, tools=[tool()])),
+    ("system_model", body(HI, system("Be brief."), model="claude-sonnet-5-6")),
+    ("call_twice/later", body(*exchange()["messages"], assistant(call()), user(result()))),
+    ("strict_doubtful", holding(STRING | {"minLength": 1})),
+    ("strict_enum_types", holding(NULLABLE | {"enum": ["a", None]})),
+    ("strict_nonstandard", holding(STRING | {"nullable": True}, model="claude-sonnet-5-6")),
+    ("strict_complex", formatted(many(24, STRING, False))),
+    ("mixed_references", exchange(answer=[result(content=[text("Found:"), REFERENCE])], tools=[tool("far")])),
     ("markers", body(user(*marked(4)), **MARK)),
 ]
 
@@ -213,5 +330,21 @@ ACCEPTED = {
     "the legacy header": body(tools=[tool()], extra_headers=LEGACY),
     "null options": body(tools=[tool(eager_input_streaming=None, cache_control=None)], speed=None),
     "an output format": formatted(CLOSED),
+    "properties named like keywords": formatted(closed(minimum=STRING, oneOf=STRING, additionalProperties=STRING, type=STRING, **{"$ref": STRING})),
+    "keywords inside a default": holding(closed(minimum={"type": "integer"}) | {"default": {"minimum": 1}}),
+    "bounds in a tool that is not strict": with_schema(type="object", properties={"n": {"type": "integer", "minimum": 1}}),
+    "a pattern that only looks advanced": holding(STRING | {"pattern": r"^[(?=]\\b(?:a|b)$", "format": "date"}),
+    "one definition used twice": formatted(closed(a={"$ref": "#/$defs/s"}, b={"$ref": "#/$defs/s"}) | {"$defs": {"s": STRING}}),
+    "a definition that is not used": formatted(CLOSED | {"$defs": {"s": many(30, STRING, False)}}),
+    "totals at their limits": body(tools=strict(*[many(12, STRING, False), many(8, NULLABLE)] * 2)),
+    "adaptive thinking and a forced tool": body(thinking={"type": "adaptive"}, tools=[tool()], tool_choice=ANY),
+    "high effort with no thinking": effort("max", model="claude-sonnet-5", thinking={"type": "disabled"}),
+    "a budget for a whole tool loop": body(model=OLD, thinking=ENABLED, tools=[tool()], extra_headers={"anthropic-beta": "interleaved-thinking-2025-05-14"}),
+    "each type of image": body(user(*(image(format=f) for f in ["png", "jpeg", "gif", "webp"]), image(8000))),
+    "twenty wide images": body(user(*[image(2001)] * 20)),
+    "documents": body(user(pdf(), PAGE, {"type": "document", "source": {"type": "content", "content": [PIXEL]}})),
+    "a loaded tool": exchange(answer=[result(content=[REFERENCE])], tools=[tool(), tool("far", defer_loading=True)]),
+    "thinking between calls": exchange(call("a"), THOUGHT, call("b"), answer=[result("a"), result("b")]),
+    "a server call that waits for ours": body(*exchange(SEARCH, call())["messages"], assistant(FOUND, text("Calm.")), HI),
 }
 # fmt: on

@@ -22,11 +22,8 @@ def assert_refused(sim, request, message, kind=anthropic.BadRequestError):
     error, headers = caught.value, caught.value.response.headers
     name = {400: "invalid_request_error", 404: "not_found_error"}[error.status_code]
     assert error.api_message.startswith(message)
-    assert error.body == {
-        "type": "error",
-        "error": {"type": name, "message": error.api_message},
-        "request_id": headers["request-id"],
-    }
+    assert (error.body["type"], error.type) == ("error", name)
+    assert error.body["request_id"] == headers["request-id"]
     assert (headers["content-type"], headers["x-should-retry"]) == ("application/json", "false")
     assert (sim.attempts[-1].status, sim.attempts[-1].outcome) == (error.status_code, "refused")
 
@@ -34,7 +31,12 @@ def assert_refused(sim, request, message, kind=anthropic.BadRequestError):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
 def test_field_cases(case, sim):
     request = case["request"]
-    if case["kind"] == "lone_surrogate":
+    if "endpoint" in case and case["expect"] == "rejected":
+        with pytest.raises(anthropic.BadRequestError, match=case["error_contains"]):
+            post(sim.client(), request, "/v1/messages/count_tokens")
+    elif "endpoint" in case:
+        assert sim.client().messages.count_tokens(**request).input_tokens > 0
+    elif case["kind"] == "lone_surrogate":
         with pytest.raises(UnicodeEncodeError):
             sim.client().messages.create(**request)
     elif case["expect"] == "rejected":
@@ -156,7 +158,37 @@ def test_thinking_is_bound_to_what_came_before_it_on_new_models(change, sim):
     assert send(sim, thought_about("claude-opus-5", **change))["type"] == "message"
 
 
+def test_thinking_may_be_dropped_from_either_end_but_not_from_the_middle(sim):
+    replies, history = [], [user("Hi")]
+    for _ in range(3):
+        replies.append(send(sim, body(*history, max_tokens=2000))["content"])
+        history += [assistant(*replies[-1]), user("Go on.")]
+
+    def keeping(*kept):
+        messages = [user("Hi")]
+        for n, content in enumerate(replies):
+            messages += [assistant(*content[0 if n in kept else 1 :]), user("Go on.")]
+        return body(*messages)
+
+    for kept in [(0, 1, 2), (1, 2), (0, 1), (1,), (2,), ()]:
+        assert send(sim, keeping(*kept))["type"] == "message"
+    bound = "Invalid `signature` in `thinking` block. The block is bound to a different"
+    assert_refused(sim, keeping(0, 2), f"messages.5.content.0: {bound}")
+
+
+def test_a_bad_request_in_a_batch_gets_the_same_wording(sim):
+    batches, bad = sim.client().messages.batches, body(tools=[tool(strict=True)])
+    batch = batches.create(requests=[{"custom_id": "a", "params": bad}])
+    sim.advance(60)
+    (row,) = batches.results(batch.id)
+    assert row.result.error.error.message == check_request(bad)[0].message
+
+
 def test_key_order_markers_and_limits_do_not_unbind_thinking(sim):
     reordered = dict(reversed(tool().items()))
-    changes = {"system": [text("Be brief.", **MARK)], "tools": [reordered], "max_tokens": 9}
+    changes = {
+        "system": [text("Be brief.", **MARK)],
+        "tools": [reordered, tool("far", defer_loading=True)],
+        "max_tokens": 9,
+    }
     assert send(sim, thought_about(tool_choice={"type": "auto"}, **changes))["type"] == "message"

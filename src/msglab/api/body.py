@@ -2,8 +2,9 @@
 
 import io
 import os
-from collections.abc import Mapping, MappingView, Sequence, Set
+from collections.abc import Iterator, Mapping, MappingView, Sequence, Set
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -14,6 +15,10 @@ from .files import parse_json, read_json
 
 Json = dict[str, Any]
 MAX_DEPTH = 128
+
+
+class UnreadFile(str):
+    """Stands for a path or a file that the SDK will read and encode when it sends the request."""
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -34,7 +39,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         unset = anthropic.Omit | anthropic.NotGiven
         copy = {k: plain(v, depth + 1) for k, v in value.items() if not isinstance(v, unset)}
         if isinstance(copy.get("data"), os.PathLike | io.IOBase) and copy.get("type") == "base64":
-            copy["data"] = repr(copy["data"])
+            copy["data"] = UnreadFile(repr(copy["data"]))
         return copy
     if isinstance(value, Sequence | Set | MappingView) and not isinstance(value, bytes | bytearray):
         return [plain(item, depth + 1) for item in cast(Sequence[Any], value)]
@@ -88,6 +93,14 @@ def text_of(content: str | list[Json] | None) -> str:
     return "\n".join(block["text"] for block in blocks_of(content) if block["type"] == "text")
 
 
+class Place(NamedTuple):
+    """A block and where it stands."""
+
+    block: Json
+    path: str  # in the request as it was written
+    at: str  # as the API's errors name it, after merging messages into turns
+
+
 class Turn(NamedTuple):
     """Consecutive messages of one role, merged."""
 
@@ -95,6 +108,13 @@ class Turn(NamedTuple):
     path: str  # of its first message
     blocks: list[Json]
     paths: list[str]  # where each block stands in the request as it was written
+    number: int  # among the turns
+
+    def places(self, kind: str | None = None) -> Iterator[Place]:
+        """Each block, or each of one kind."""
+        for i, (block, path) in enumerate(zip(self.blocks, self.paths, strict=True)):
+            if kind in (None, block["type"]):
+                yield Place(block, path, f"messages.{self.number}.content.{i}")
 
     def of_type(self, kind: str) -> list[Json]:
         return [block for block in self.blocks if block["type"] == kind]
@@ -106,12 +126,57 @@ def turns_of(messages: list[Json]) -> list[Turn]:
         if is_directive(message):
             continue
         if not turns or turns[-1].role != message["role"]:
-            turns.append(Turn(message["role"], f"messages.{i}", [], []))
+            turns.append(Turn(message["role"], f"messages.{i}", [], [], len(turns)))
         for j, block in enumerate(blocks_of(message["content"])):
             turns[-1].blocks.append(block)
             within = "" if isinstance(message["content"], str) else f".{j}"
             turns[-1].paths.append(f"messages.{i}.content{within}")
     return turns
+
+
+def all_blocks(body: Json) -> Iterator[Place]:
+    """Every block of the messages, with those inside tool results and documents."""
+    for turn in turns_of(body["messages"]):
+        for place in turn.places():
+            yield from with_inner_blocks(place)
+
+
+def with_inner_blocks(place: Place) -> Iterator[Place]:
+    yield place
+    match place.block:
+        case {"type": "tool_result", "content": list(blocks)}:
+            step, api_step = "content", "tool_result.content"
+        case {"type": "document", "source": {"type": "content", "content": list(blocks)}}:
+            step, api_step = "source.content", "document.source.content.content"
+        case _:
+            return
+    for i, block in enumerate(blocks):
+        inner = Place(block, f"{place.path}.{step}.{i}", f"{place.at}.{api_step}.{i}")
+        yield from with_inner_blocks(inner)
+
+
+def is_server_call(block: Json) -> bool:
+    return block["type"] in ("server_tool_use", "mcp_tool_use")
+
+
+def is_server_result(block: Json) -> bool:
+    return bool(block["type"].endswith("_tool_result"))
+
+
+def wants_citations(block: Json) -> bool:
+    return block.get("citations") == {"enabled": True}
+
+
+def tools_loaded_by(block: Json) -> list[str]:
+    """The names of the deferred tools that a block brings into the conversation."""
+    match block:
+        case {"type": "tool_reference", "tool_name": str(name)}:
+            return [name]
+        case {"type": "tool_addition", "tool": {"type": "tool_reference", "name": str(name)}}:
+            return [name]
+        case {"type": "tool_search_tool_result", "content": {"tool_references": list(found)}}:
+            return list(chain.from_iterable(map(tools_loaded_by, found)))
+    return []
 
 
 def is_directive(message: Json) -> bool:
@@ -123,6 +188,11 @@ def is_directive(message: Json) -> bool:
 def is_custom(tool: Mapping[str, Any]) -> bool:
     """Whether a tool is the caller's own, and not one that Anthropic defines."""
     return tool.get("type") in (None, "custom")
+
+
+def is_deferred(tool: Json) -> bool:
+    """Whether a tool is left out of the prompt until a `tool_reference` block loads it."""
+    return tool.get("defer_loading") is True
 
 
 def option(body: Json, name: str, key: str = "type") -> Any:

@@ -1,15 +1,24 @@
 """check_request: what the API would say to a body, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .body import load_body
+from .body import Json, load_body
+from .breakpoints import check_breakpoints
+from .enforced import check_enforced
 from .history import check_history
-from .options import check_model, check_options
+from .media import check_media
+from .models import MODELS
+from .options import check_length, check_limits, check_model
+from .prefix import Prefix
 from .rules import Problem, problem
 from .shape import check_shape, stops_reading
+from .thinking import check_thinking
+from .tools import check_tools
 
-LIMITS = "Only the server can verify thinking signatures, files and exact token counts."
+LIMITS = (
+    "Only the server can verify thinking signatures, URLs, uploaded files and exact token counts."
+)
 
 
 class Problems(list[Problem]):
@@ -43,7 +52,21 @@ def find_problems(body: Any, betas: Sequence[str], *, counting: bool = False) ->
     if isinstance(body, dict) and isinstance(body.get("model"), str):
         found += check_model(body["model"])
     if readable:
-        found += [*check_options(body, betas), *check_history(body)]
-    if counting:  # counting is how one finds out that a prompt is too long
-        found = [p for p in found if p.rule != "too_long"]
+        found += _apply_rules(body, betas, counting)
     return Problems(sorted(found, key=lambda p: p.severity))
+
+
+def _apply_rules(body: Json, betas: Sequence[str], counting: bool) -> Iterator[Problem]:
+    """Every rule that needs a body of the right shape."""
+    model = MODELS.get(body["model"])
+    prefix = Prefix(body)
+    yield from check_limits(body, model)
+    yield from check_tools(body, model, betas)
+    yield from check_enforced(body, model)
+    yield from check_breakpoints(body, prefix)
+    if model:
+        yield from check_thinking(body, model, betas)
+    if model and not counting:  # counting is how one finds out that a prompt is too long
+        yield from check_length(prefix, model)
+    yield from check_history(body, model, counting)
+    yield from check_media(body, model)

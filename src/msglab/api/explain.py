@@ -3,13 +3,13 @@
 import json
 import os.path
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 from .body import Json, load_body
+from .breakpoints import check_breakpoints
 from .models import AS_OF, MODELS
-from .options import check_markers
 from .prefix import LIFETIMES, LOOKBACK, Prefix, Segment, changed_tier
 from .shape import check_shape, stops_reading
 
@@ -58,7 +58,7 @@ def explain_cache(before: object, after: object, elapsed: float = 0) -> CacheExp
     bodies = _read(before, "first"), _read(after, "second")
     old, new = map(Prefix, bodies)
     for which, body, prefix in zip(("first", "second"), bodies, (old, new), strict=True):
-        for found in check_markers(body, prefix):
+        for found in check_breakpoints(body, prefix):
             if found.severity == "error":
                 fix = f"The API refuses the {which} request: {found.message} {found.fix}"
                 return CacheExplanation("bad_markers", found.path, fix)
@@ -68,7 +68,7 @@ def explain_cache(before: object, after: object, elapsed: float = 0) -> CacheExp
 
     verdict = _miss(old, new, lost, alive) if lost or not hit else CacheExplanation(None)
     if hit:
-        verdict.reason, verdict.partial, verdict.read_tokens = None, verdict.reason, hit.tokens
+        verdict = replace(verdict, reason=None, partial=verdict.reason, read_tokens=hit.tokens)
     if bodies[0]["model"] not in MODELS:
         verdict.caveat = (
             f"{bodies[0]['model']} is not in the table of {AS_OF}, so its minimum is unknown "
@@ -90,22 +90,25 @@ def _is_close(old: Prefix, new: Prefix, hit: Segment | None) -> bool:
 
 def _read(source: object, which: str) -> Json:
     body, _ = load_body(source)
-    for found in filter(stops_reading, check_shape(body, counting=True)):
-        raise ValueError(f"The {which} request cannot be read: {found.message} ({found.fix})")
+    for found in check_shape(body):
+        if stops_reading(found):
+            raise ValueError(f"The {which} request cannot be read: {found.message} ({found.fix})")
     return dict(json.loads(json.dumps(body)))  # as on the wire, where every key is a string
 
 
 def _miss(old: Prefix, new: Prefix, lost: list[Segment], alive: set[str]) -> CacheExplanation:
     if not old.markers or not new.markers:
-        which = "second" if old.markers else "first" if new.markers else "first or the second"
-        fix = f"There is no `cache_control` in the {which} request. Mark the last stable block in both."
+        which = "first or the second"
+        if old.markers or new.markers:
+            which = "second" if old.markers else "first"
+        fix = f"There is no `cache_control` in the {which} request. Put a breakpoint on the last stable block in both."
         return CacheExplanation("no_marker", "cache_control", fix)
     difference = old.first_difference(new)
     if not old.entries and not (difference and difference[0].tier == "model"):
         last = old.markers[-1]
         fix = (
-            f"The marked prefix is about {last.tokens:,} tokens, and this model caches from "
-            f"{old.minimum:,}. Mark a later block, or put more stable text ahead of the marker."
+            f"The prefix up to the breakpoint is about {last.tokens:,} tokens, and this model caches from "
+            f"{old.minimum:,}. Move the breakpoint to a later block, or put more stable text ahead of it."
         )
         return CacheExplanation("below_minimum", last.path, fix)
 
@@ -122,27 +125,31 @@ def _miss(old: Prefix, new: Prefix, lost: list[Segment], alive: set[str]) -> Cac
     depth = next(i for i, segment in enumerate(new.segments) if segment.key == entry.key)
     marker = next((segment for segment in new.segments[depth:] if segment.ttl), None)
     if marker is None:
-        fix = "A read only looks back from a marker. Keep a marker on this block, or after it."
+        fix = "A read only looks back from a breakpoint. Keep one on this block, or after it."
         return CacheExplanation("no_marker", entry.path, fix)
     fix = (
         f"The entry at `{entry.path}` is {marker.position - entry.position} positions behind the "
-        f"marker, and a read tries {LOOKBACK}, its own included. Keep a second marker on the "
-        "older block, or mark every request."
+        f"breakpoint, and a read tries {LOOKBACK}, its own included. Keep a second one on the "
+        "older block, or put one at the end of every request."
     )
     return CacheExplanation("lookback", marker.path, fix)
 
 
 def _change(old: Prefix, new: Prefix, was: Segment, now: Segment | None) -> CacheExplanation:
     reason = changed_tier(was, now)
-    if now is None or (was.tier, was.is_block) != (now.tier, now.is_block):
-        added = now is not None and now.is_block and reason == f"{now.tier}_changed"
-        odd = now if added and now else was
-        texts = ("", _text(odd.value)[:60]) if added else (_text(odd.value)[:60], "")
+    if was.path in new.stripped:
         fix = (
-            f"A block was {'added' if added else 'removed'} here. Keep the prefix as it was, "
-            "and add new things after the marker."
+            "This model drops earlier thinking once the user asks again, which changes the prefix "
+            "from here on. Keep a breakpoint ahead of the first thinking block."
         )
-        return CacheExplanation(reason, odd.path, fix, *texts)
+        return CacheExplanation(reason, was.path, fix)
+    if now is None or (was.tier, was.is_block) != (now.tier, now.is_block):
+        keep = "Keep the prefix as it was, and add new things after the breakpoint."
+        if now and now.is_block and reason == f"{now.tier}_changed":
+            fix = f"A block was added here. {keep}"
+            return CacheExplanation(reason, now.path, fix, after=_text(now.value)[:60])
+        fix = f"A block was removed here. {keep}"
+        return CacheExplanation(reason, was.path, fix, before=_text(was.value)[:60])
 
     inner, before, after = _descend(was.value, now.value)
     if inner == ".text" and not now.path[-1].isdigit():
@@ -157,29 +164,29 @@ def _cure(old: Prefix, new: Prefix, was: Segment, now: Segment, excerpt: str) ->
         return "Each model has a cache of its own. Stay with one model."
     if not was.is_block:
         return f"A change of `{was.path}` loses the cache from the {was.tier} on. Hold it constant."
-    if was.value == now.value and _text(was.value, True) == _text(now.value, True):
+    if was.value == now.value and _text(was.value, sort=True) == _text(now.value, sort=True):
         return (
             "Same content, different key order: the dicts are equal, but their bytes are not. "
             "Build them in one fixed order."
         )
     if was.tier == "tools":
-        first, second = (
-            sorted(_text(s.value, True) for s in prefix.segments if s.tier == "tools")
-            for prefix in (old, new)
-        )
-        if first == second:
+        if _sorted_tools(old) == _sorted_tools(new):
             return "Same tools, different order. Sort them by name, once."
         return "Tools come first, so any change to them loses everything. Send the same ones."
-    cure = "The prefix must repeat exactly. Move what changes to after the marker."
+    cure = "The prefix must repeat exactly. Move what changes to after the breakpoint."
     stable = [s for s in old.segments[: old.segments.index(was)] if s.is_block]
     if was.ttl and stable and stable[-1].tokens >= old.minimum and not stable[-1].ttl:
         cure = (
-            "The marker is on the block that changes, and entries are written only at markers: "
-            f"move the marker up one block, to `{stable[-1].path}`."
+            "The breakpoint is on the block that changes, and entries are written only at breakpoints: "
+            f"move the breakpoint up one block, to `{stable[-1].path}`."
         )
     elif was.tier == "messages" and not was.ttl:
         cure += " Append to a history; do not edit it."
     return ("This looks like a timestamp or an id. " if VOLATILE.search(excerpt) else "") + cure
+
+
+def _sorted_tools(prefix: Prefix) -> list[str]:
+    return sorted(_text(s.value, sort=True) for s in prefix.segments if s.tier == "tools")
 
 
 def _descend(a: Any, b: Any) -> tuple[str, str, str]:

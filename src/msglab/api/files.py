@@ -25,11 +25,19 @@ def parse_json(text: str, name: str) -> Any:
     except RecursionError:
         raise ValueError(f"{name} is nested too deeply.") from None
     except json.JSONDecodeError as error:
-        rest = text[error.pos :].strip()
-        in_token = error.pos and error.msg != "Extra data" and re.fullmatch(r"[\w.+-]{1,5}", rest)
-        cut = not rest or in_token or error.msg.startswith("Unterminated")
-        cause = "is empty" if not text.strip() else "is cut short" if cut else "is not valid JSON"
-        raise ValueError(f"{name} {cause} ({error}).") from None
+        raise ValueError(f"{name} {_why_not_json(error)} ({error}).") from None
+
+
+def _why_not_json(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return "is empty"
+    rest = error.doc[error.pos :].strip()
+    if not rest or error.msg.startswith("Unterminated"):
+        return "is cut short"
+    inside_a_value = error.pos > 0 and error.msg != "Extra data"
+    if inside_a_value and re.fullmatch(r"[\w.+-]{1,5}", rest):  # such as the start of `false`
+        return "is cut short"
+    return "is not valid JSON"
 
 
 def read_json(path: str | os.PathLike[str]) -> Any:

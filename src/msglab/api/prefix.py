@@ -7,17 +7,32 @@ back from each marker over at most 20 positions. The simulator and `explain_cach
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .body import Json, blocks_of, forces_tool, option, turns_of
+from .body import (
+    Json,
+    Place,
+    Turn,
+    all_blocks,
+    blocks_of,
+    forces_tool,
+    is_deferred,
+    option,
+    tools_loaded_by,
+    turns_of,
+    wants_citations,
+    with_inner_blocks,
+)
 from .models import DEFAULT, MODELS
-from .tokens import MEDIA_TOKENS, count, count_block, is_media
+from .thinking import effort_of
+from .tokens import count, count_block, is_guessed
 
+TIERS = ("model", "tools", "system", "messages")
 LOOKBACK = 20
 LIFETIMES = {"5m": 300, "1h": 3600}
-UNMARKABLE = ("thinking", "redacted_thinking")
+THINKING_BLOCKS = ("thinking", "redacted_thinking")
 # Estimates, from recorded usage.
 TURN_TOKENS, TAIL_TOKENS, FORCING_TOKENS, FORMAT_TOKENS = 4, 3, 110, 140
 
@@ -30,9 +45,9 @@ class Segment:
     key: str
     tokens: int  # up to and including this segment
     position: int  # for the lookback
-    ttl: str | None  # set where the segment carries a marker
-    is_block: bool  # False for a setting, such as tool_choice
-    marks: int  # the markers written on the block, or inside it
+    ttl: str | None = None  # set where the segment carries a marker
+    is_block: bool = False  # False for a setting, such as tool_choice
+    marks: int = 0  # the markers written on the block, or inside it
 
 
 def ttl_of(holder: Json) -> str | None:
@@ -45,7 +60,7 @@ def ttl_of(holder: Json) -> str | None:
 def essence(block: Json) -> Json:
     """What the model sees of a block. The order of its own keys is spelling; its input's is not."""
     unseen = ("cache_control", "caller")
-    kept = {k: block[k] for k in sorted(block) if k not in unseen and block[k] is not None}
+    kept = {k: v for k, v in _in_order(block).items() if k not in unseen and v is not None}
     if block["type"] == "tool_result":
         kept["content"] = [essence(part) for part in blocks_of(kept.pop("content", None))]
     return kept
@@ -54,71 +69,112 @@ def essence(block: Json) -> Json:
 class Prefix:
     def __init__(self, body: Json) -> None:
         known = MODELS.get(body["model"])
+        self._model = known or DEFAULT  # whose way of counting we use
         self.minimum = known.min_cache_tokens if known else 0
         self.segments: list[Segment] = []
-        name, model = known.id if known else body["model"], known or DEFAULT
-        tools, turns = body.get("tools") or [], turns_of(body["messages"])
-        blocks = [
-            part
-            for turn in turns
-            for block in turn.blocks
-            for part in (block, *_inner_blocks(block))
-        ]
+        self.stripped: list[str] = []  # the paths of thinking blocks that the model drops
+        blocks = [place.block for place in all_blocks(body)]
+        tools = body.get("tools") or []
 
-        self._add("model", "model", name, model.tool_overhead if tools else 0)
-        for i, tool in enumerate(tools):
-            if ttl_of(tool) or not _is_web_search(tool):
-                value = {k: v for k, v in tool.items() if k != "cache_control"}
-                read = {k: v for k, v in value.items() if k != "eager_input_streaming"}
-                size = count(json.dumps(read, ensure_ascii=False), model)
-                self._add("tools", f"tools.{i}", value, size, tool)
-
-        self._add("system", "speed", body.get("speed") or "standard")
-        self._add("system", "web search", any(map(_is_web_search, tools)))
-        self._add("system", "citations", any(map(_wants_citations, blocks)))
-        for i, block in enumerate(blocks_of(body.get("system"))):
-            path = "system" if isinstance(body["system"], str) else f"system.{i}"
-            self._add("system", path, essence(block), count_block(block, model), block)
-
-        choice = dict(sorted((body.get("tool_choice") or {"type": "auto"}).items()))
-        self._add("messages", "tool_choice", choice, FORCING_TOKENS if forces_tool(body) else 0)
-        self._add("messages", "thinking", dict(sorted((body.get("thinking") or {}).items())))
-        self._add("messages", "output_config.effort", option(body, "output_config", "effort"))
-        self._add("messages", "images", any(block["type"] == "image" for block in blocks))
-        for turn in turns:
-            for i, (path, block) in enumerate(zip(turn.paths, turn.blocks, strict=True)):
-                size = count_block(block, model) + (0 if i else TURN_TOKENS)
-                self._add("messages", path, {"role": turn.role, **essence(block)}, size, block)
+        overhead = self._model.tool_overhead if tools else 0
+        self._add_setting("model", "model", known.id if known else body["model"], overhead)
+        self._add_tools(tools)
+        self._add_system(body, blocks)
+        self._add_message_settings(body, blocks)
+        self._add_turns(turns_of(body["messages"]), tools)
 
         self.total = self.segments[-1].tokens + TAIL_TOKENS
-        if wanted_format := option(body, "output_config", "format"):
-            self.total += FORMAT_TOKENS + count(json.dumps(wanted_format), model)
-        self.guessed = MEDIA_TOKENS * sum(map(is_media, blocks))
-        markable = (s for s in reversed(self.segments) if s.is_block)
-        self.last = next((s for s in markable if s.value.get("type") not in UNMARKABLE), None)
+        self.guessed = sum(count_block(b, self._model) for b in blocks if is_guessed(b))
+        self.last = self._last_markable()
         if self.last and not self.last.ttl:
             self.last.ttl = ttl_of(body)  # automatic caching
 
-    def _add(
-        self, tier: str, path: str, value: Any, tokens: int = 0, block: Json | None = None
-    ) -> None:
-        key, before, position, in_run = "", 0, 0, False
+    def _add_tools(self, tools: list[Json]) -> None:
+        for i, tool in enumerate(tools):
+            if is_deferred(tool):
+                continue  # it enters the prompt at the block that loads it
+            if _is_web_search(tool) and not ttl_of(tool):
+                continue  # it counts as a setting of the system prompt
+            value = {k: v for k, v in tool.items() if k != "cache_control"}
+            self._add_block("tools", f"tools.{i}", value, self._count_tool(tool), [tool])
+
+    def _add_system(self, body: Json, blocks: list[Json]) -> None:
+        self._add_setting("system", "speed", body.get("speed") or "standard")
+        self._add_setting("system", "web search", any(map(_is_web_search, body.get("tools") or [])))
+        self._add_setting("system", "citations", any(map(wants_citations, blocks)))
+        wanted = _in_order(option(body, "output_config", "format"))
+        size = FORMAT_TOKENS + count(json.dumps(wanted), self._model) if wanted else 0
+        self._add_setting("system", "output_config.format", wanted, size)
+        for i, block in enumerate(blocks_of(body.get("system"))):
+            path = "system" if isinstance(body["system"], str) else f"system.{i}"
+            self._add_block(
+                "system", path, essence(block), count_block(block, self._model), [block]
+            )
+
+    def _add_message_settings(self, body: Json, blocks: list[Json]) -> None:
+        choice = _in_order(body.get("tool_choice") or {"type": "auto"})
+        forcing = FORCING_TOKENS if forces_tool(body) else 0
+        self._add_setting("messages", "tool_choice", choice, forcing)
+        self._add_setting("messages", "thinking", _in_order(body.get("thinking")))
+        self._add_setting("messages", "output_config.effort", effort_of(body, self._model))
+        self._add_setting("messages", "images", any(block["type"] == "image" for block in blocks))
+
+    def _add_turns(self, turns: list[Turn], tools: list[Json]) -> None:
+        deferred = {tool.get("name"): tool for tool in tools if is_deferred(tool)}
+        keeps_thinking_from = _last_question(turns) if self._model.strips_thinking else 0
+        for turn in turns:
+            opening = TURN_TOKENS
+            for place in turn.places():
+                if place.block["type"] in THINKING_BLOCKS and turn.number < keeps_thinking_from:
+                    self.stripped.append(place.path)
+                else:
+                    self._add_message_block(place, turn.role, opening, deferred)
+                    opening = 0
+
+    def _add_message_block(self, place: Place, role: str, opening: int, deferred: Json) -> None:
+        parts = [inner.block for inner in with_inner_blocks(place)]
+        size = opening + count_block(place.block, self._model)
+        for part in parts:
+            loaded = [deferred[name] for name in tools_loaded_by(part) if name in deferred]
+            size += sum(map(self._count_tool, loaded))
+        self._add_block("messages", place.path, {"role": role, **essence(place.block)}, size, parts)
+
+    def _count_tool(self, tool: Json) -> int:
+        unread = ("cache_control", "eager_input_streaming", "defer_loading")
+        read = {k: v for k, v in tool.items() if k not in unread}
+        return count(json.dumps(read, ensure_ascii=False), self._model)
+
+    def _add_setting(self, tier: str, path: str, value: Any, tokens: int = 0) -> Segment:
+        """Add a segment that takes no position and carries no marker."""
+        key, before, position = "", 0, 0
         if self.segments:
             last = self.segments[-1]
             key, before, position = last.key, last.tokens, last.position
-            # A run of calls is one position, and so is a run of results.
-            if block and last.is_block and block.get("type") in ("tool_use", "tool_result"):
-                in_run = last.value.get("type") == block["type"]
-        key = hashlib.sha256(f"{key}{tier}{json.dumps(value)}".encode()).hexdigest()
-        is_block, ttls = block is not None, []
-        if block is not None:
-            position += not in_run
-            inner = _inner_blocks(block) if tier == "messages" else ()
-            ttls = list(filter(None, map(ttl_of, (block, *inner))))
-        ttl = ttls[0] if ttls else None
-        self.segments.append(
-            Segment(tier, path, value, key, before + tokens, position, ttl, is_block, len(ttls))
+        digest = hashlib.sha256(f"{key}{tier}".encode())
+        digest.update(json.dumps(value).encode())
+        segment = Segment(tier, path, value, digest.hexdigest(), before + tokens, position)
+        self.segments.append(segment)
+        return segment
+
+    def _add_block(self, tier: str, path: str, value: Json, tokens: int, parts: list[Json]) -> None:
+        """`parts` is the block as written, and then the blocks inside it."""
+        last, kind = self.segments[-1], value.get("type")
+        # A run of calls is one position, and so is a run of results.
+        in_run = (
+            kind in ("tool_use", "tool_result") and last.is_block and last.value.get("type") == kind
         )
+        ttls = [ttl_of(part) for part in parts if ttl_of(part)]
+        segment = self._add_setting(tier, path, value, tokens)
+        segment.is_block = True
+        segment.position += 0 if in_run else 1
+        segment.ttl = ttls[0] if ttls else None
+        segment.marks = len(ttls)
+
+    def _last_markable(self) -> Segment | None:
+        for segment in reversed(self.segments):
+            if segment.is_block and segment.value.get("type") not in THINKING_BLOCKS:
+                return segment
+        return None
 
     @property
     def markers(self) -> list[Segment]:
@@ -149,17 +205,21 @@ class Prefix:
 def changed_tier(old: Segment, new: Segment | None) -> str:
     """The API's name for a difference. An added or removed block blames the earlier tier."""
     tiers = {old.tier, (new or old).tier}
-    return next(f"{t}_changed" for t in ("model", "tools", "system", "messages") if t in tiers)
+    return min(tiers, key=TIERS.index) + "_changed"
 
 
-def _inner_blocks(block: Json) -> Iterator[Json]:
-    if block.get("type") == "tool_result" and isinstance(block.get("content"), list):
-        yield from block["content"]
+def _last_question(turns: list[Turn]) -> int:
+    """The number of the last turn in which the user spoke, and returned no results."""
+    for turn in reversed(turns):
+        if turn.role == "user" and not turn.of_type("tool_result"):
+            return turn.number
+    return 0
+
+
+def _in_order(holder: Json | None) -> Json:
+    """The order of a block's or a setting's own keys is only spelling."""
+    return dict(sorted((holder or {}).items(), key=lambda item: str(item[0])))
 
 
 def _is_web_search(tool: Json) -> bool:
     return str(tool.get("type")).startswith("web_search")
-
-
-def _wants_citations(block: Json) -> bool:
-    return block.get("citations") == {"enabled": True}

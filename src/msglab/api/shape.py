@@ -1,61 +1,22 @@
 """Whether a body has the right fields of the right types. The other rules rely on this."""
 
 import difflib
-import io
-import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from .body import is_directive
+from . import fields
+from .body import Json, is_custom, is_directive
+from .fields import Fields
 from .rules import Problem, problem
+from .sendable import check_sendable
 
-# A field is given as its type, or as a set of the strings it may be. "!" marks it as required.
-Fields = dict[str, Any]
-_MARKER: Fields = {"cache_control": dict}
-BODY: Fields = _MARKER | {
-    "model!": str, "messages!": list, "max_tokens!": int, "system": (list, str), "stream": bool,
-    "tools": list, "tool_choice": dict, "thinking": dict, "stop_sequences": list,
-    "output_config": dict, "diagnostics": dict, "metadata": dict, "container": (str, dict),
-    "inference_geo": str, "service_tier": str, "speed": str,
-}  # fmt: skip
-TOOL: Fields = _MARKER | {
-    "name!": str, "input_schema!": dict, "description": str, "type": str, "strict": bool,
-    "eager_input_streaming": bool, "defer_loading": bool, "input_examples": list,
-    "allowed_callers": list,
-}  # fmt: skip
-BLOCKS: dict[str, Fields] = {
-    "text": _MARKER | {"text!": str, "citations": list},
-    "tool_use": _MARKER
-    | {"id!": str, "name!": str, "input!": dict, "caller": dict, "toolset_name": str},
-    "tool_result": _MARKER
-    | {"tool_use_id!": str, "content": (list, str), "is_error": bool, "toolset_name": str}
-    | {"status": {"running", "completed", "failed"}},
-    "thinking": {"thinking!": str, "signature!": str},
-    "redacted_thinking": {"data!": str},
-}
-OPTIONS: dict[str, Fields] = {
-    "cache_control": {"type!": {"ephemeral"}, "ttl": {"5m", "1h"}},
-    "tool_choice": {"type!": {"auto", "any", "tool", "none"}, "name": str}
-    | {"disable_parallel_tool_use": bool},
-    "thinking": {"type!": {"adaptive", "disabled", "enabled", "between_tools"}}
-    | {"budget_tokens": int, "display": str},
-    "output_config": {"effort": {"low", "medium", "high", "xhigh", "max"}, "format": dict},
-    "diagnostics": {"previous_message_id": str},
-}
-BETA_FIELDS = {
-    "billing_policy", "compaction", "context_management", "fallback_credit_token", "fallbacks",
-    "mcp_servers", "output_format", "resumption", "server_timeout_minutes", "thread",
-}  # fmt: skip
-OTHER_BLOCKS = re.compile(
-    r"image|document|search_result|container_upload|browser_state|.*_tool_(use|result)"
-    r"|tool_(reference|addition|removal)"
-)
-FOREIGN_BLOCKS = {"image_url", "input_text", "output_text", "function_call", "tool_call"}
 _WANTED = {
-    str: "a valid string", int: "a valid integer", bool: "a valid boolean", list: "a valid list",
+    str: "a valid string",
+    int: "a valid integer",
+    bool: "a valid boolean",
+    list: "a valid list",
     dict: "an object",
-}  # fmt: skip
+}
 _ADVICE = {
     "input": "Broken JSON cannot be stored here: store `{}`, and put the text in the error result.",
     "content": "Content is a string or a list of blocks. Serialise data with `json.dumps`.",
@@ -64,158 +25,223 @@ _ADVICE = {
     "eager_input_streaming": "It belongs on a custom tool, as True or False.",
     "parameters": "A tool's schema goes in `input_schema`.",
     "usage": "Append the reply's `role` and `content`, not the whole reply.",
+    "description": "Write one, or leave the field out. A function with no docstring gives None.",
+    "media_type": "Convert the file to a type that this kind of block and source takes.",
+    "budget_tokens": "A budget goes with `enabled`. For `adaptive`, set `output_config.effort`.",
+    "display": "It goes with thinking that is `adaptive` or `enabled`.",
+    "cache_control": "A breakpoint goes on a tool or on a content block, but not on thinking.",
 }
 
 
 def check_shape(body: Any, *, counting: bool = False) -> Iterator[Problem]:
-    """`counting` is for a count_tokens body, which takes no max_tokens."""
+    """`counting` is for a count_tokens body, which has fewer fields."""
     if not isinstance(body, dict):
         yield problem("unreadable", "", cause=f"A body is a dict, and this is {_found(body)}.")
         return
-    if unsendable := list(_unsendable(body, "")):
+    unsendable = list(check_sendable(body))
+    if unsendable:
         yield from unsendable
         return
-    fields = {k: v for k, v in BODY.items() if not (counting and k == "max_tokens!")}
-    yield from _fields(body, fields, "")
-    for name, inner in OPTIONS.items():
-        if name != "cache_control" and isinstance(body.get(name), dict):
-            yield from _fields(body[name], inner, f"{name}.", closed=False)
+    yield from _top_level(body, fields.COUNT_BODY if counting else fields.BODY)
+    yield from _options(body)
     for path, sequence in _items(body, "stop_sequences"):
         yield from _typed(sequence, str, path)
     for path, block in _items(body, "system"):
-        if isinstance(block, dict) and block.get("type", "text") != "text":
-            yield from _typed(block["type"], {"text"}, f"{path}.type")
-        else:
-            yield from _block(block, path)
+        yield from _system_block(block, path)
     for path, tool in _items(body, "tools"):
-        yield from _typed(tool, dict, path) or _tool(tool, path)
+        yield from _tool(tool, path)
     for path, message in _items(body, "messages"):
-        yield from _typed(message, dict, path) or _message(message, path)
+        yield from _message(message, path)
 
 
 def stops_reading(found: Problem) -> bool:
-    """Other rules can look past a stray field or a missing limit, but not past a wrong type."""
-    harmless = found.rule in ("extra", "sampling") or found.message == "max_tokens: Field required"
-    return found.rule == "iterator" or (found.severity == "error" and not harmless)
+    """Whether this fault of shape keeps the other rules from reading the body."""
+    if found.rule == "iterator":  # we may not look at what it holds
+        return True
+    if found.severity == "warning":
+        return False
+    stray_field = found.rule in ("extra", "sampling")  # which no rule reads
+    no_limit = found.rule == "required" and found.path == "max_tokens"  # as in count_tokens
+    return not (stray_field or no_limit)
 
 
-def _items(holder: dict[str, Any], name: str, prefix: str = "") -> list[tuple[str, Any]]:
-    items = holder[name] if isinstance(holder.get(name), list) else []
-    return [(f"{prefix}{name}.{i}", item) for i, item in enumerate(items)]
+def _top_level(body: Json, table: Fields) -> Iterator[Problem]:
+    yield from _listed(body, table, "")
+    for name in _unlisted(body, table):
+        if name in fields.REMOVED_FIELDS:
+            yield problem("sampling", name, name=name)
+        elif name in fields.BETA_FIELDS:
+            yield problem("beta", name, name=name)
+        elif name in _names(fields.BODY):
+            yield problem("extra", name, name=name, advice="`count_tokens` does not take it.")
+        else:
+            yield _extra("", name, table)
 
 
-def _tool(tool: dict[str, Any], path: str) -> Iterator[Problem]:
-    if tool.get("type") == "function":
+def _options(body: Json) -> Iterator[Problem]:
+    for name, table in fields.OPTIONS.items():
+        if isinstance(body.get(name), dict):
+            yield from _extensible(body[name], table, f"{name}.")
+    config = body.get("output_config")
+    if isinstance(config, dict) and isinstance(config.get("format"), dict):
+        yield from _extensible(config["format"], fields.FORMAT, "output_config.format.")
+    if isinstance(body.get("thinking"), dict):
+        yield from _one_of(body["thinking"], fields.THINKING, "thinking.")
+
+
+def _tool(tool: Any, path: str) -> Iterator[Problem]:
+    if not isinstance(tool, dict):
+        yield from _typed(tool, dict, path)
+    elif tool.get("type") == "function":
         advice = "That is another API's format. Give `name`, `description` and `input_schema`."
         yield problem("type", f"{path}.type", wanted="'custom'", found="'function'", advice=advice)
-    elif tool.get("type") not in (None, "custom"):
-        yield from _fields(tool, _MARKER | {"type": str, "name": str}, f"{path}.", closed=None)
-        if "eager_input_streaming" in tool:
-            yield _extra(f"{path}.{tool['type']}.", "eager_input_streaming", [])
+    elif is_custom(tool):
+        yield from _custom_tool(tool, f"{path}.custom.")
     else:
-        yield from _fields(tool, TOOL, f"{path}.custom.")
-        if isinstance(schema := tool.get("input_schema"), dict):
-            root = {"type": schema["type"]} if "type" in schema else {}
-            yield from _fields(root, {"type!": {"object"}}, f"{path}.custom.input_schema.")
+        yield from _listed(tool, fields.ANTHROPIC_TOOL, f"{path}.")
+        if "eager_input_streaming" in tool:
+            yield _extra(f"{path}.{tool['type']}.", "eager_input_streaming", {})
 
 
-def _message(message: dict[str, Any], path: str) -> Iterator[Problem]:
+def _custom_tool(tool: Json, prefix: str) -> Iterator[Problem]:
+    yield from _exactly(tool, fields.TOOL, prefix)
+    if "description" in tool and tool["description"] is None:
+        yield from _typed(None, str, f"{prefix}description")
+    if isinstance(tool.get("input_schema"), dict):
+        yield from _listed(tool["input_schema"], {"type!": ["object"]}, f"{prefix}input_schema.")
+
+
+def _message(message: Any, path: str) -> Iterator[Problem]:
+    if not isinstance(message, dict):
+        yield from _typed(message, dict, path)
+        return
     role = message.get("role")
     if isinstance(role, str) and role not in ("user", "assistant", "system"):
         yield problem("role", f"{path}.role", role=role)
-    fields = {"role!": str, "content" if is_directive(message) else "content!": (list, str)}
-    yield from _fields(message, fields, f"{path}.", closed=role != "system")
-    for at, block in _items(message, "content", f"{path}."):
-        yield from _block(block, at)
+    content = "content" if is_directive(message) else "content!"
+    check = _extensible if role == "system" else _exactly
+    yield from check(message, {"role!": str, content: (list, str)}, f"{path}.")
+    yield from _blocks(message, f"{path}.")
+
+
+def _system_block(block: Any, path: str) -> Iterator[Problem]:
+    if isinstance(block, dict) and block.get("type", "text") != "text":
+        yield from _typed(block["type"], ["text"], f"{path}.type")
+    else:
+        yield from _block(block, path)
+
+
+def _blocks(holder: Json, prefix: str) -> Iterator[Problem]:
+    for path, block in _items(holder, "content", prefix):
+        yield from _block(block, path)
 
 
 def _block(block: Any, path: str) -> Iterator[Problem]:
     if not isinstance(block, dict):
-        yield from _typed(block, dict, path, "content")
-    elif not isinstance(kind := block.get("type"), str):
+        yield _wrong_type(block, _WANTED[dict], path, _ADVICE["content"])
+        return
+    kind = block.get("type")
+    prefix = f"{path}.{kind}."
+    if not isinstance(kind, str):
         yield problem("required", f"{path}.type", name="type")
-    elif kind in BLOCKS:
-        yield from _fields(block, BLOCKS[kind] | {"type": str}, f"{path}.{kind}.")
-        for at, inner in _items(block, "content", f"{path}.{kind}."):
-            yield from _block(inner, at)
+    elif kind in fields.FOREIGN_BLOCKS:
+        yield problem("block_type", path, tag=kind)
+    elif kind in fields.BLOCKS:
+        yield from _exactly(block, fields.BLOCKS[kind] | {"type": str}, prefix)
+        yield from _blocks(block, prefix)
+        if kind in fields.SOURCES and isinstance(block.get("source"), dict):
+            yield from _one_of(block["source"], fields.SOURCES[kind], f"{prefix}source.")
+            yield from _blocks(block["source"], f"{prefix}source.content.")
+        if "caller" in block and block["caller"] is None:
+            yield problem("null", f"{prefix}caller")
     else:
-        media = {"source!": dict} if kind in ("image", "document") else {}
-        yield from _fields(block, _MARKER | media, f"{path}.{kind}.", closed=None)
-        if kind in FOREIGN_BLOCKS or not OTHER_BLOCKS.fullmatch(kind):
-            yield problem(
-                "block_type" if kind in FOREIGN_BLOCKS else "new_block_type", path, tag=kind
-            )
+        yield from _listed(block, {"cache_control": dict}, prefix)
+        if not fields.OTHER_BLOCKS.fullmatch(kind):
+            yield problem("new_block_type", path, tag=kind)
 
 
-def _fields(
-    holder: dict[str, Any], fields: Fields, prefix: str, closed: bool | None = True
-) -> Iterator[Problem]:
-    """An unknown field is an error if `closed`, a warning if not, and passed over if None."""
-    names = [name.rstrip("!") for name in fields]
-    for name, (spelled, kind) in zip(names, fields.items(), strict=True):
-        value = holder.get(name)
-        if name not in holder and name != spelled:
-            yield problem("required", prefix + name, name=name)
-        elif value is not None or name != spelled:
-            yield from _typed(value, kind, prefix + name, name)
-        elif name == "caller" and name in holder:
-            yield problem("null", prefix + name)
-    if "cache_control" in fields and isinstance(marker := holder.get("cache_control"), dict):
-        yield from _fields(marker, OPTIONS["cache_control"], f"{prefix}cache_control.", False)
-    for name in map(str, holder):
-        if name in names or closed is None:
-            continue
-        if not prefix and name in ("temperature", "top_p", "top_k"):
-            yield problem("sampling", name, name=name)
-        elif not closed or (not prefix and name in BETA_FIELDS):
-            yield problem("beta", prefix + name, name=name)
+def _exactly(holder: Json, table: Fields, prefix: str) -> Iterator[Problem]:
+    """An object that may have the table's fields and no others."""
+    yield from _listed(holder, table, prefix)
+    for name in _unlisted(holder, table):
+        yield _extra(prefix, name, table)
+
+
+def _extensible(holder: Json, table: Fields, prefix: str) -> Iterator[Problem]:
+    """An object to which betas add fields, so that an unknown one gets only a warning."""
+    yield from _listed(holder, table, prefix)
+    for name in _unlisted(holder, table):
+        yield problem("beta", prefix + name, name=name)
+
+
+def _one_of(holder: Json, tables: dict[str, Fields], prefix: str) -> Iterator[Problem]:
+    """An object whose `type` says which table it follows."""
+    wrong_type = list(_listed(holder, {"type!": list(tables)}, prefix))
+    if wrong_type:
+        yield from wrong_type
+        return
+    table = tables[holder["type"]] | {"type": str}
+    prefix += f"{holder['type']}."
+    yield from _listed(holder, table, prefix)
+    for name in _unlisted(holder, table):
+        if any(name in _names(other) for other in tables.values()):
+            yield _extra(prefix, name, table)
         else:
-            yield _extra(prefix, name, names)
+            yield problem("beta", prefix + name, name=name)
 
 
-def _extra(prefix: str, name: str, known: list[str]) -> Problem:
-    guesses = (f"Did you mean `{match}`?" for match in difflib.get_close_matches(name, known))
-    return problem("extra", prefix + name, name=name, advice=_ADVICE.get(name) or next(guesses, ""))
+def _listed(holder: Json, table: Fields, prefix: str) -> Iterator[Problem]:
+    """The faults in the fields that the table lists. An optional field may be null."""
+    for spelled, kind in table.items():
+        name, required = spelled.removesuffix("!"), spelled.endswith("!")
+        value = holder.get(name)
+        if required and name not in holder:
+            yield problem("required", prefix + name, name=name)
+        elif required or value is not None:
+            yield from _typed(value, kind, prefix + name)
+        if name == "cache_control" and isinstance(value, dict):
+            yield from _extensible(value, fields.CACHE_CONTROL, f"{prefix}cache_control.")
 
 
-def _typed(value: Any, kind: Any, path: str, name: str = "") -> list[Problem]:
-    if isinstance(kind, set):
-        fits = isinstance(value, str) and value in kind
-        wanted = " or ".join(map(repr, sorted(kind)))
+def _unlisted(holder: Json, table: Fields) -> list[str]:
+    known = _names(table)
+    return [str(name) for name in holder if name not in known]
+
+
+def _names(table: Fields) -> list[str]:
+    return [spelled.removesuffix("!") for spelled in table]
+
+
+def _items(holder: Json, name: str, prefix: str = "") -> list[tuple[str, Any]]:
+    items = holder[name] if isinstance(holder.get(name), list) else []
+    return [(f"{prefix}{name}.{i}", item) for i, item in enumerate(items)]
+
+
+def _extra(prefix: str, name: str, table: Fields) -> Problem:
+    guesses = difflib.get_close_matches(name, _names(table))
+    advice = _ADVICE.get(name, f"Did you mean `{guesses[0]}`?" if guesses else "")
+    return problem("extra", prefix + name, name=name, advice=advice)
+
+
+def _typed(value: Any, kind: Any, path: str) -> Iterator[Problem]:
+    if isinstance(kind, list):
+        if value in kind:
+            return
+        *others, last = map(repr, kind)
+        wanted = f"{', '.join(others)} or {last}" if others else last
     else:
-        fits = isinstance(value, kind) and (kind is bool or not isinstance(value, bool))
+        flag_for_number = kind is int and isinstance(value, bool)
+        if isinstance(value, kind) and not flag_for_number:
+            return
         wanted = _WANTED[kind[0] if isinstance(kind, tuple) else kind]
-    if fits:
-        return []
-    return [problem("type", path, wanted=wanted, found=_found(value), advice=_ADVICE.get(name, ""))]
+    name = path.rpartition(".")[2]
+    yield _wrong_type(value, wanted, path, _ADVICE.get(name, ""))
+
+
+def _wrong_type(value: object, wanted: str, path: str, advice: str) -> Problem:
+    return problem("type", path, wanted=wanted, found=_found(value), advice=advice)
 
 
 def _found(value: object) -> str:
     short = value is None or (isinstance(value, str) and len(value) < 30)
     return repr(value) if short else f"of type {type(value).__name__}"
-
-
-def _unsendable(value: Any, path: str) -> Iterator[Problem]:
-    """What JSON cannot carry, anywhere in the body."""
-    if isinstance(value, str):
-        if not value.isascii() and re.search("[\ud800-\udfff]", value):
-            yield problem("surrogate", path)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from list(_unsendable(key, path)) or _unsendable(
-                item, f"{path}.{key}".lstrip(".")
-            )
-    elif isinstance(value, list):
-        for i, item in enumerate(value):
-            yield from _unsendable(item, f"{path}.{i}")
-    elif isinstance(value, float):
-        if not math.isfinite(value):
-            yield problem("unreadable", path, cause=f"JSON has no {value}.")
-    elif isinstance(value, int):
-        if value.bit_length() > 14_000:
-            yield problem("unreadable", path, cause="This number has too many digits to write.")
-    elif isinstance(value, Iterator) and not isinstance(value, io.IOBase):
-        yield problem("iterator", path)
-    elif value is not None:
-        cause = f"JSON has no {type(value).__name__}. Use strings, numbers, lists and dicts."
-        yield problem("unreadable", path, cause=cause)

@@ -1,55 +1,77 @@
-"""Thinking signatures. Ours are hashes, so any simulator can verify what another one signed."""
+"""Thinking signatures. Ours are hashes, so any simulator can verify what another one signed.
+
+A signature is "sim", then hashes of the thinking, of the history and of the thinking block before
+it, then the number of tokens between underscores, and last a hash of all that.
+"""
 
 import hashlib
 import json
 import re
 from collections.abc import Iterator
 
-from ..api.body import Json, blocks_of, turns_of
+from ..api.body import Json, blocks_of, is_deferred, turns_of
 from ..api.models import Model
 from ..api.prefix import essence
 from ..api.rules import Problem, problem
 
 _REAL = re.compile(r"[A-Za-z0-9+/]{100,}=*")  # the API's own, which we can only take on trust
+_OURS = re.compile(
+    r"(?P<signed>sim(?P<thinking>\w{16})(?P<history>\w{16})(?P<previous>[0-9a-f]{16})?(_\d+_)?)"
+    r"(?P<check>\w{16})"
+)
 
 
 def sign(thinking: str, context: str, tokens: int = 0) -> str:
+    """`tokens` is what the block was billed, and will be billed again when it is sent back."""
     signed = f"sim{_hash(thinking)}{context}_{tokens}_"
     return signed + _hash(signed)
 
 
-def contexts(body: Json) -> Iterator[str]:
-    """A hash of all that precedes each turn, and last of all that precedes the reply."""
-    unbound = ("cache_control", "eager_input_streaming")
-    tools = [{k: v for k, v in t.items() if k not in unbound} for t in body.get("tools") or []]
-    context = _hash([tools, [essence(block) for block in blocks_of(body.get("system"))]])
-    for turn in turns_of(body["messages"]):
-        yield context
-        blocks = [essence(block) for block in turn.blocks if block["type"] != "thinking"]
-        context = _hash([context, turn.role, blocks])
-    yield context
-
-
 def context_of_reply(body: Json) -> str:
-    """A reply that continues an assistant turn is part of that turn."""
-    return list(contexts(body))[-2 if body["messages"][-1]["role"] == "assistant" else -1]
+    """What the reply's thinking is tied to. One that continues an assistant turn is part of it."""
+    history, previous = list(_contexts(body))[
+        -2 if body["messages"][-1]["role"] == "assistant" else -1
+    ]
+    return history + previous
 
 
 def verify(body: Json, model: Model) -> Iterator[Problem]:
     turns = turns_of(body["messages"])
     if not any(turn.of_type("thinking") for turn in turns):
         return
-    for n, (turn, context) in enumerate(zip(turns, contexts(body), strict=False)):
-        for m, (path, block) in enumerate(zip(turn.paths, turn.blocks, strict=True)):
-            if block["type"] != "thinking" or _REAL.fullmatch(signature := block["signature"]):
+    for turn, (history, previous) in zip(turns, _contexts(body), strict=False):
+        for block, path, at in turn.places("thinking"):
+            if _REAL.fullmatch(block["signature"]):
                 continue
-            at = f"messages.{n}.content.{m}"
-            if signature[-16:] != _hash(signature[:-16]):
+            parts = _OURS.fullmatch(block["signature"])
+            if not parts or parts["check"] != _hash(parts["signed"]):
                 yield problem("signature", path, at=at)
-            elif signature[3:19] != _hash(block["thinking"]):
+            elif parts["thinking"] != _hash(block["thinking"]):
                 yield problem("thinking_edited", path, at=at)
-            elif model.binds_thinking and signature[19:35] != context:
+            elif model.binds_thinking and parts["history"] != history:
                 yield problem("thinking_moved", path, at=at)
+            # The oldest blocks may all go, but then no block is left before this one.
+            elif model.binds_thinking and previous and parts["previous"] not in (None, previous):
+                yield problem("thinking_moved/gap", path, at=at)
+
+
+def _contexts(body: Json) -> Iterator[tuple[str, str]]:
+    """For each turn and then for the reply: a hash of all before it but the thinking, and a hash
+    of the last thinking block before it, or "" if there is none."""
+    tools = [_bound_part(tool) for tool in body.get("tools") or [] if not is_deferred(tool)]
+    history = _hash([tools, [essence(block) for block in blocks_of(body.get("system"))]])
+    previous = ""
+    for turn in turns_of(body["messages"]):
+        yield history, previous
+        said = [essence(block) for block in turn.blocks if block["type"] != "thinking"]
+        history = _hash([history, turn.role, said])
+        for block in turn.of_type("thinking"):
+            previous = _hash(block["signature"])
+    yield history, previous
+
+
+def _bound_part(tool: Json) -> Json:
+    return {k: v for k, v in tool.items() if k not in ("cache_control", "eager_input_streaming")}
 
 
 def _hash(value: object) -> str:

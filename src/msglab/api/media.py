@@ -1,0 +1,141 @@
+"""Images and PDFs: what their bytes hold, and the rules on them."""
+
+import base64
+import io
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .body import Json, Place, UnreadFile, all_blocks, option
+from .models import Model
+from .rules import Problem, problem
+
+MAX_IMAGE_BYTES = 10 * 2**20  # of base64
+MAX_PIXELS = 8000
+MANY_IMAGES, MAX_PIXELS_AMONG_MANY = 20, 2000
+PATCH = 28  # a token is a square of this many pixels
+
+
+class Picture(NamedTuple):
+    media_type: str
+    width: int
+    height: int
+
+    @property
+    def tokens(self) -> int:
+        return -(-self.width // PATCH) * -(-self.height // PATCH)
+
+    def as_seen_by(self, model: Model) -> "Picture":
+        """Shrunk, keeping its proportions, until it is within both of the model's limits."""
+        long_side = max(self.width, self.height)
+        side = min(long_side, model.image_pixels)
+        while self._scaled(side / long_side).tokens > model.image_tokens:
+            side -= 1
+        return self._scaled(side / long_side)
+
+    def _scaled(self, factor: float) -> "Picture":
+        width, height = max(1, round(self.width * factor)), max(1, round(self.height * factor))
+        return Picture(self.media_type, width, height)
+
+
+def bytes_of(block: Json) -> bytes | None:
+    """The file in a block. None if it is kept elsewhere, or its base64 is not valid."""
+    if not _is_inline(block):
+        return None
+    try:
+        return base64.b64decode(block["source"]["data"], validate=True)
+    except ValueError:
+        return None
+
+
+def read_picture(data: bytes) -> Picture | None:
+    """The type and size in a file's header. None if it is no image of a type that the API takes."""
+    from PIL import GifImagePlugin, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+
+    # Image.open() would refuse a very large image before we could say how large it is.
+    readers = {
+        "image/png": PngImagePlugin.PngImageFile,
+        "image/jpeg": JpegImagePlugin.JpegImageFile,
+        "image/gif": GifImagePlugin.GifImageFile,
+        "image/webp": WebPImagePlugin.WebPImageFile,
+    }
+    for media_type, reader in readers.items():
+        try:
+            return Picture(media_type, *reader(io.BytesIO(data)).size)
+        except (SyntaxError, OSError, ValueError, RuntimeError, Image.DecompressionBombError):
+            continue
+    return None
+
+
+def count_pages(pdf: bytes) -> int:
+    """The pages that a PDF declares in the clear. One that compresses its page list counts as 1."""
+    pages = len(re.findall(rb"/Type\s*/Page\b", pdf))
+    # An edited file can hold a page twice, but never states a total below the true one.
+    totals = [int(total) for total in re.findall(rb"/Count\s+(\d{1,9})", pdf)]
+    return max(1, min(pages, max(totals, default=1)))
+
+
+def check_media(body: Json, model: Model | None) -> Iterator[Problem]:
+    places = list(all_blocks(body))
+    images = [place for place in places if place.block["type"] == "image"]
+    documents = [place for place in places if place.block["type"] == "document"]
+    for place in images:
+        if _is_inline(place.block):
+            yield from _image(place, model, among_many=len(images) > MANY_IMAGES)
+    pages = 0
+    for place in documents:
+        if _is_inline(place.block):
+            pdf = bytes_of(place.block)
+            yield from _pdf(place, pdf)
+            pages += count_pages(pdf or b"")
+    if model and len(images) + pages > model.max_images:
+        yield problem(
+            "much_media", "messages", pages=pages, images=len(images), most=model.max_images
+        )
+
+
+def _is_inline(block: Json) -> bool:
+    source = block["source"]
+    return source["type"] == "base64" and not isinstance(source["data"], UnreadFile)
+
+
+def _image(place: Place, model: Model | None, among_many: bool) -> Iterator[Problem]:
+    source = place.block["source"]
+    path, at = f"{place.path}.source.data", f"{place.at}.image.source.base64"
+    if not source["data"]:
+        yield problem("image_empty", path, at=at)
+        return
+    if len(source["data"]) > MAX_IMAGE_BYTES:
+        yield problem("image_bytes", path, at=at, size=len(source["data"]))
+        return
+    data = bytes_of(place.block)
+    if data is None:
+        yield problem("base64", path, at=at)
+        return
+    picture = read_picture(data)
+    if picture is None:
+        yield problem("image_unreadable", path)
+        return
+
+    if picture.media_type != source["media_type"]:
+        types = {"stated": source["media_type"], "real": picture.media_type}
+        known = model is not None  # a retired model is recorded to have let it pass
+        yield problem("image_type", f"{place.path}.source.media_type", sure=known, at=at, **types)
+    size = f"{picture.width} x {picture.height}"
+    long_side = max(picture.width, picture.height)
+    may_shrink = option(place.block, "transformations", "oversized_image") != "error"
+    if long_side > MAX_PIXELS:
+        yield problem("image_pixels", path, at=at, size=size)
+    elif long_side > MAX_PIXELS_AMONG_MANY and among_many:
+        yield problem("image_pixels/many", path, at=at, size=size)
+    elif model and not may_shrink and picture.as_seen_by(model) != picture:
+        _, width, height = picture.as_seen_by(model)
+        yield problem("image_pixels/unshrunk", path, at=at, size=size, most=f"{width} x {height}")
+
+
+def _pdf(place: Place, pdf: bytes | None) -> Iterator[Problem]:
+    path, at = f"{place.path}.source.data", f"{place.at}.pdf.source.base64"
+    if pdf is None:
+        yield problem("base64", path, at=at)
+    elif b"%PDF-" not in pdf[:1024]:
+        yield problem("pdf", path, at=at)

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import fields
 from .body import Json, is_custom, is_directive
-from .fields import Fields
+from .fields import BETA_FIELDS, Fields
 from .rules import Problem, problem
 from .sendable import check_sendable
 
@@ -70,7 +70,7 @@ def _top_level(body: Json, table: Fields) -> Iterator[Problem]:
     for name in _unlisted(body, table):
         if name in fields.REMOVED_FIELDS:
             yield problem("sampling", name, name=name)
-        elif name in fields.BETA_FIELDS:
+        elif name in BETA_FIELDS:
             yield problem("beta", name, name=name)
         elif name in _names(fields.BODY):
             yield problem("extra", name, name=name, advice="`count_tokens` does not take it.")

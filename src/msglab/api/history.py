@@ -26,7 +26,6 @@ from .models import Model
 from .pairing import check_pairing
 from .rules import Problem, problem
 
-MAX_MESSAGES = 100_000
 MAX_CALL_NAME = 200
 ID = re.compile(r"[a-zA-Z0-9_-]+")
 _HOME = {"tool_use": "assistant", "thinking": "assistant", "tool_result": "user"}
@@ -36,9 +35,6 @@ def check_history(body: Json, model: Model | None, counting: bool) -> Iterator[P
     turns = turns_of(body["messages"])
     if not turns:
         yield problem("no_messages", "messages")
-        return
-    if len(body["messages"]) > MAX_MESSAGES:
-        yield problem("many_messages", "messages")
         return
     yield from _system_prompt(blocks_of(body.get("system")))
     yield from _empty_messages(body["messages"])

@@ -13,6 +13,7 @@ def notebook(name, *sources):
     return name
 
 
+@pytest.mark.long
 def test_a_failure_names_the_notebook_the_cell_and_the_claim(capsys):
     good = notebook("좋은 one.ipynb", "import msglab\nassert not msglab.Simulator().clock.realtime")
     bad = notebook("bad.ipynb", "x = 1", "y = 2\nassert x == y, 'they are equal'")
@@ -40,3 +41,8 @@ def test_a_mistyped_back_end_stops_the_run(monkeypatch, capsys):
     monkeypatch.setenv("MSGLAB_BACKEND", "Live!")
     assert main(["run"]) == 2
     assert "Live!" in capsys.readouterr().err
+
+
+def test_live_without_a_key_stops_before_any_kernel(capsys):
+    assert main(["run", "0", "--live"]) == 2
+    assert "needs a key" in capsys.readouterr().err

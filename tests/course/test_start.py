@@ -1,47 +1,108 @@
+import errno
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+from course.folders import add_lesson, contents, replace, small_course
 
+from msglab import SetupError, settings
 from msglab.course import editions
 from msglab.course.cli import main
+from msglab.course.course import current
 
-MINE = Path("내 work/00_start_here.ipynb")
-
-
-@pytest.fixture(autouse=True)
-def own_jupyter_folder(monkeypatch, tmp_path):
-    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+WORK = Path("내 work")
+MINE = WORK / "01_first.ipynb"
 
 
-def start():
-    assert main(["start", "내 work", "--copy-only"]) == 0
+@pytest.fixture
+def course():
+    return small_course()
 
 
-def test_copies_what_is_missing_and_overwrites_nothing(capsys):
-    start()
-    assert sorted(p.stem for p in MINE.parent.glob("*.ipynb")) == editions.lessons()
+@pytest.fixture
+def lab(monkeypatch):
+    """What JupyterLab would be started with."""
+    seen = {}
+
+    def launch(arguments):
+        seen.update(arguments=arguments, backend=settings.backend())
+
+    monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", launch)
+    return seen
+
+
+def start(*more):
+    return main(["start", str(WORK), "--copy-only", "--course", "course", *more])
+
+
+def copied(folder=WORK):
+    return sorted(path.stem for path in Path(folder).glob("*.ipynb"))
+
+
+def test_our_lessons_are_copied_with_no_outputs_and_no_solutions():
+    assert main(["start", "--copy-only"]) == 0
+    assert copied("work") == [lesson.name for lesson in current().lessons]
+    for path in Path("work").glob("*.ipynb"):
+        cells = editions.code_cells(editions.read_notebook(path))
+        assert cells and not [cell for cell in cells if cell.outputs or "SOLUTION" in cell.source]
+    assert not Path("work", settings.POINTER).exists(), "ours moves when the package does"
+
+
+def test_copies_what_is_missing_and_overwrites_nothing(course, capsys):
+    assert start() == 0
     MINE.write_text("mine", encoding="utf-8")
-    (MINE.parent / "04_streaming.ipynb").unlink()
-    start()
-    assert MINE.read_text(encoding="utf-8") == "mine"
+    (WORK / "02_second.ipynb").unlink()
+    assert start() == 0
+    assert MINE.read_text(encoding="utf-8") == "mine" and len(copied()) == 3
     out = capsys.readouterr().out
     assert "1 lessons copied" in out and "has changed" not in out
+    assert "01_first.ipynb is not a readable notebook" in out
 
 
-def test_after_an_upgrade_work_is_kept_and_changes_are_named(monkeypatch, capsys):
+def test_a_changed_lesson_goes_beside_the_learners_once(course, capsys):
     start()
-    MINE.write_text("mine", encoding="utf-8")
-    newer = Path(shutil.copytree(editions.NOTEBOOKS, "newer"))
-    notebook = editions.stored(MINE.stem)
-    notebook.cells[0].source += " A new sentence."
-    (newer / MINE.name).write_bytes(editions.as_bytes(notebook))
-    monkeypatch.setattr(editions, "NOTEBOOKS", newer)
+    before = MINE.read_bytes()
+    replace(course / "source/01_first/lesson.py", "## An exercise", "## A new heading")
     start()
     [changed] = [line for line in capsys.readouterr().out.splitlines() if "has changed" in line]
-    [beside] = MINE.parent.glob("*_new_*")
-    assert beside.name in changed and "A new sentence." in beside.read_text(encoding="utf-8")
-    assert MINE.read_text(encoding="utf-8") == "mine"
+    [beside] = WORK.glob("*_new_*")
+    assert beside.name in changed and "A new heading" in beside.read_text(encoding="utf-8")
+    assert MINE.read_bytes() == before
+    beside.unlink()
+    start()
+    assert len(copied()) == 3
+
+
+def test_a_change_that_is_not_for_the_learner_disturbs_nothing(course):
+    start()
+    replace(course / "source/01_first/lesson.py", "return len(", "return 0 + len(")
+    replace(course / "source/02_second/lesson.py", "The request 2", "The request 3")
+    add_lesson(course, "04_fourth", "fourth")
+    start()
+    assert copied() == ["01_first", "02_second", "03_third", "04_fourth"]
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"01_first": "ab', b"[1]", b"\xff", b'{"01_first": 1}'])
+def test_carries_on_without_a_damaged_record(course, damage):
+    start()
+    before = contents(WORK)
+    (WORK / ".msglab.json").write_bytes(damage)
+    assert start() == 0
+    assert contents(WORK) == before
+
+
+def test_a_full_disk_leaves_no_cut_lesson(course, monkeypatch, capsys):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    start("--lessons", "1")
+    before = contents(WORK)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        assert start() == 2
+    assert "02_second.ipynb" in capsys.readouterr().err and contents(WORK) == before
+    assert start() == 0 and len(copied()) == 3
 
 
 def test_a_file_in_the_way_is_named(capsys):
@@ -50,9 +111,60 @@ def test_a_file_in_the_way_is_named(capsys):
     assert "taken" in capsys.readouterr().err
 
 
-def test_options_go_to_jupyterlab_and_beat_ours(monkeypatch):
-    seen = []
-    monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", seen.extend)
-    assert main(["start", "--port", "9000", "--ip=localhost"]) == 0
-    assert seen[-3:] == ["--port", "9000", "--ip=localhost"] and "--ip=127.0.0.1" not in seen
-    assert f"--ServerApp.root_dir={Path('work').resolve()}" in seen
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--copy-only --port 9000 mine", "--port is for JupyterLab"),
+        ("--copy-only --live", "--live is for JupyterLab"),
+        ("--copy-only --lesson 01", "--lesson is an option of neither"),
+        ("--copy-only --lessons 77", "77 is not a lesson"),
+        ("--copy-only one two", "one folder"),
+        ("mine --port", "--port needs a value"),
+        ("--course nowhere", "nowhere is not a course"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(arguments, cause, capsys, lab):
+    assert main(["start", *arguments.split()]) == 2
+    assert cause in capsys.readouterr().err
+    assert not lab and not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["--port 9000 mine --no-browser", "--no-browser mine --port=9000", "mine --port 9000"],
+)
+def test_the_folder_may_stand_among_jupyterlabs_options(course, arguments, lab):
+    assert main(["start", "--lessons", "2", "--course", "course", *arguments.split()]) == 0
+    assert copied("mine") == ["02_second"] and "--port=9000" in lab["arguments"]
+    assert f"--ServerApp.root_dir={Path('mine').resolve()}" in lab["arguments"]
+    assert "--LabApp.default_url=/lab/tree/02_second.ipynb" in lab["arguments"]
+    assert "--ip=127.0.0.1" in lab["arguments"]
+
+
+@pytest.mark.parametrize("option", ["--ip", "--ServerApp.ip"])
+def test_the_callers_options_beat_ours(course, option, lab):
+    assert main(["start", "--course", "course", option, "localhost"]) == 0
+    assert f"{option}=localhost" in lab["arguments"] and "--ip=127.0.0.1" not in lab["arguments"]
+
+
+def test_live_needs_a_key_and_reaches_the_kernels(course, lab, capsys):
+    assert main(["start", "--course", "course", "--live"]) == 2
+    assert "needs a key" in capsys.readouterr().err and not lab
+    Path("work/.env").write_text("ANTHROPIC_API_KEY=sk-unused", encoding="utf-8")
+    assert main(["start", "--live"]) == 0
+    assert lab["backend"] == "live" and settings.backend() == "simulator"
+
+
+def test_a_work_folder_remembers_its_course(course, monkeypatch):
+    where = course.resolve()
+    start("--lessons", "01")
+    assert main(["start", str(WORK), "--copy-only"]) == 0 and len(copied()) == 3
+    (WORK / "deeper").mkdir()
+    monkeypatch.chdir(WORK / "deeper")
+    assert settings.course_folder() == where
+
+    moved = shutil.move(where, where.with_name("moved"))
+    with pytest.raises(SetupError, match="--course DIR"):
+        settings.course_folder()
+    assert main(["start", "..", "--copy-only", "--course", str(moved)]) == 0
+    assert settings.course_folder() == moved

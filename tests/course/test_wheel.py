@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from bs4 import BeautifulSoup
 
 from msglab.api.files import ROOT
-from msglab.course import editions
+from msglab.course.course import current
+
+pytestmark = pytest.mark.long
 
 
 def call(*command, **environment):
@@ -28,8 +31,10 @@ def test_the_wheel_starts_and_runs_the_whole_course():
     settings = {"JUPYTER_DATA_DIR": str(home / "jupyter")}
 
     call(msglab, "start", home / "work", "--copy-only", **settings)
-    lessons = editions.lessons()
+    lessons = [lesson.name for lesson in current().lessons]
     assert sorted(path.stem for path in (home / "work").glob("*.ipynb")) == lessons
+    call(msglab, "new", home / "mine", "--lessons")
+    assert "All 1 ran" in call(msglab, "build", "--course", home / "mine", **settings)
     out = call(msglab, "run", "--html", home / "site", LC_ALL="C", **settings)
     assert all(f"{lesson}: ok" in out for lesson in lessons)
 
@@ -46,7 +51,9 @@ def test_the_wheel_starts_and_runs_the_whole_course():
             assert {a["href"] for a in page.select(f"a[rel={rel}]")} == {
                 f"{n}.html" for n in neighbours
             }
-        outputs = [o for cell in editions.stored(lesson).cells for o in cell.get("outputs", [])]
+        outputs = [
+            o for cell in current().lesson(lesson).stored().cells for o in cell.get("outputs", [])
+        ]
         assert len(page.select("img")) >= sum("image/png" in o.get("data", {}) for o in outputs)
         assert all(
             img["src"].startswith("data:") and len(img["alt"]) > 20 for img in page.select("img")
@@ -59,5 +66,7 @@ def test_an_ascii_locale_is_no_obstacle():
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     msglab = (sys.executable, "-m", "msglab")
     call(*msglab, "start", "내 work", "--copy-only", JUPYTER_DATA_DIR="jupyter", **ascii_only)
-    call(*msglab, "run", "내 work/05_tool_streaming.ipynb", "--html", "내 site", **ascii_only)
-    assert "café" in Path("내 site/05_tool_streaming.html").read_text(encoding="utf-8")
+    first = current().lessons[0]
+    call(*msglab, "run", f"내 work/{first.name}.ipynb", "--html", "내 site", **ascii_only)
+    assert first.heading in Path(f"내 site/{first.name}.html").read_text(encoding="utf-8")
+    assert "untouched" in call(*msglab, "progress", "내 work", **ascii_only)

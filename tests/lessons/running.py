@@ -101,8 +101,10 @@ def error(cell):
 
 
 def describe(cell):
-    """A cell that raised, and its traceback."""
-    return "\n".join([cell.source, "", *error(cell).traceback])
+    """A cell that raised, with the lines of the notebook that it came through."""
+    stop = error(cell)
+    frames = [frame for frame in stop.traceback if "Cell In[" in frame]
+    return "\n".join([cell.source, "", *frames, f"{stop.ename}: {stop.evalue}"])
 
 
 # The rest runs in the fork.
@@ -121,6 +123,7 @@ def _serve(pipe, folder, environment):
         displayhook_class=_Result,
         display_pub_class=_Displays,
         colors="nocolor",
+        xmode="Plain",
     )
     while True:
         action, text = pipe.recv()

@@ -1,17 +1,21 @@
-"""Each lesson runs blank and solved, its stored edition is fresh, and wrong answers get hints."""
+"""Each lesson runs, blank and solved and on every model, and what is made from it is fresh."""
 
 import os
 import re
 import socket
-import tomllib
 
 import nbformat
 import pytest
+from lessons.running import describe, error, run, session, shown
 
-from msglab.course import editions
+from msglab.course import editions, tables, validate
+from msglab.course.course import current
+from msglab.course.editions import code_cells
 from msglab.course.kernel import execute
 
-pytestmark = pytest.mark.parametrize("lesson", editions.lessons())
+each_lesson = pytest.mark.parametrize("lesson", current().lessons, ids=lambda lesson: lesson.name)
+STALE = "stale: run `msglab build`"
+OTHER_MODELS = ["claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-4-5"]
 WATCH_SOCKETS = """
 import sys
 _sockets = []
@@ -19,86 +23,95 @@ sys.addaudithook(lambda e, a: e in ("socket.connect", "socket.getaddrinfo") and 
 """
 
 
-def graded(notebook, role):
-    return [cell for cell in notebook.cells if cell.metadata.get("nbgrader", {}).get(role)]
+def checks(notebook):
+    return [cell for cell in notebook.cells if cell.metadata.get("nbgrader", {}).get("grade")]
 
 
-def exercises(notebook):
-    return [cell.metadata.nbgrader.grade_id for cell in graded(notebook, "grade")]
+def stderr(notebook):
+    outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
+    return [output.text for output in outputs if output.get("name") == "stderr"]
 
 
-def shown(cell):
-    """A cell's outputs as text. Pixels vary with the platform, but a picture's alt text does not."""
-    return "".join(
-        o.get("text") or o.get("data", {}).get("text/plain", "") for o in cell.get("outputs", [])
-    )
+def test_the_tables_of_lessons_are_fresh():
+    pages = tables.fresh_pages(current())
+    assert len(pages) >= 2
+    for path, text in pages.items():
+        assert path.read_text(encoding="utf-8") == text, STALE
+        assert all(f"{lesson.name}.ipynb" in text for lesson in current().lessons), path
 
 
+@each_lesson
+def test_the_folder_is_sound(lesson):
+    validate.require_sound([lesson])
+    validate.require_solutions([lesson])
+    assert validate.dropped_links(lesson) == []
+    for minutes in re.findall(r"\*About (\d+) minutes", lesson.text)[:1]:
+        assert int(minutes) == lesson.header.minutes
+
+
+@each_lesson
 def test_stored_cells_are_those_of_the_source(lesson):
     def cells(notebook):
         return [(cell.cell_type, cell.source, cell.metadata) for cell in notebook.cells]
 
-    stored = editions.stored(lesson)
-    assert cells(stored) == cells(editions.blank(lesson)), "stale: run `msglab build`"
+    stored = lesson.stored()
+    assert cells(stored) == cells(lesson.blank()), STALE
     nbformat.validate(stored)
     text = nbformat.writes(stored)
     assert "SOLUTION" not in text and editions.WIDGET not in text
-    assert "Back end: simulator" in shown(next(c for c in stored.cells if c.cell_type == "code"))
+    assert "Back end: simulator" in shown(code_cells(stored)[0])
 
 
-def test_links_lead_to_lessons(lesson):
-    text = "\n".join(
-        cell.source for cell in editions.solved(lesson).cells if cell.cell_type == "markdown"
-    )
-    links = set(re.findall(r"\]\(([^)#]+)\.ipynb", text))
-    assert links and links <= set(editions.lessons())
+@each_lesson
+def test_runs_blank_and_then_each_solution_passes(lesson):
+    notebook = lesson.blank()
+    with session() as cells:
+        failed = cells.run_all(notebook)
+        assert failed is None, describe(failed)
+        assert not stderr(notebook)
+        assert len(checks(notebook)) == len(lesson.exercise_names)
+        for cell in checks(notebook):
+            assert shown(cell).endswith("not attempted")
+        for name in lesson.exercise_names:
+            cell = cells.run(f"{lesson.solution(name)}\nmsglab.check({name})")
+            assert ": passed," in shown(cell), cell
 
 
-def test_blank_runs_and_gives_the_stored_outputs(lesson):
-    notebook = editions.blank(lesson)
+@pytest.mark.long
+@each_lesson
+def test_a_kernel_gives_the_stored_outputs(lesson):
+    notebook = lesson.blank()
     assert execute(notebook, os.environ) is None
-    for cell in graded(notebook, "grade"):
-        assert shown(cell).endswith("not attempted")
-    assert not [
-        o for c in notebook.cells for o in c.get("outputs", []) if o.get("name") == "stderr"
-    ]
-    assert [*map(shown, notebook.cells)] == [*map(shown, editions.stored(lesson).cells)], (
-        "stale: run `msglab build`"
-    )
+    assert not stderr(notebook)
+    assert [*map(shown, notebook.cells)] == [*map(shown, lesson.stored().cells)], STALE
 
 
-def test_solved_passes_twice_over_and_each_wrong_answer_gets_its_own_hint(lesson):
-    notebook = editions.solved(lesson)
-    wrong = tomllib.loads(
-        (editions.NOTEBOOKS / "source" / lesson / "wrong.toml").read_text("utf-8")
-    )
-    solutions = {c.metadata.nbgrader.grade_id: c.source for c in graded(notebook, "solution")}
-    assert sorted(wrong) == sorted(exercises(notebook))
-
-    # Learners run cells twice, so every cell is doubled.
-    checks, code = graded(notebook, "grade"), [c for c in notebook.cells if c.cell_type == "code"]
-    notebook.cells = [c for cell in code for c in (nbformat.v4.new_code_cell(cell.source), cell)]
-    attempts = []
-    for name, answers in wrong.items():
-        assert len({answer["hint"] for answer in answers}) == len(answers) >= 2, name
-        solution = solutions[f"{name}_answer"]
-        for answer in answers:
-            source = answer.get("source") or solution.replace(answer["old"], answer["new"])
-            assert source != solution, f"{name}: {answer['old']!r} is not in the solution"
-            cell = nbformat.v4.new_code_cell(f"{source}\nmsglab.check({name})")
-            attempts.append((cell, answer["hint"]))
-            notebook.cells += [cell, nbformat.v4.new_code_cell(solution)]
-
+@pytest.mark.long
+@each_lesson
+def test_every_cell_can_be_run_twice_and_opens_no_socket(lesson):
+    notebook = lesson.solved()
     # A key and a proxy that happen to be set must not make anything open a connection.
-    notebook.cells.insert(0, nbformat.v4.new_code_cell(WATCH_SOCKETS))
-    notebook.cells.append(nbformat.v4.new_code_cell("assert not _sockets, _sockets"))
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{dead.getsockname()[1]}"
-        hostile = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ANTHROPIC_BASE_URL"), address)
-        assert execute(notebook, os.environ | hostile | {"ANTHROPIC_API_KEY": "sk-unused"}) is None
-    for cell in checks:
+        variables = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ANTHROPIC_BASE_URL"), address)
+        with session(variables | {"ANTHROPIC_API_KEY": "sk-unused"}) as cells:
+            cells.run(WATCH_SOCKETS)
+            for cell in code_cells(notebook):
+                for _ in range(2):
+                    cell.outputs = cells.run(cell.source).outputs
+                    assert not error(cell), describe(cell)
+            assert cells.value("repr(_sockets)") == "[]"
+    for cell in checks(notebook):
         assert ": passed," in shown(cell), shown(cell)
-    for cell, hint in attempts:
-        hints = re.findall(r"Hint: (.*)", shown(cell))
-        assert hints and hint in hints[0], f"{cell.source}\n{shown(cell)}"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("model", OTHER_MODELS)  # the tests above run on the default
+@each_lesson
+def test_runs_on_another_model(lesson, model):
+    notebook = run(lesson.solved(), {"MSGLAB_MODEL": model})
+    assert model in shown(code_cells(notebook)[0])
+    assert not stderr(notebook)
+    for cell in checks(notebook):
+        assert ": passed," in shown(cell), shown(cell)

@@ -6,20 +6,21 @@ import sys
 
 import nbformat
 import pytest
+from lessons.running import run, shown
 from loopback import KEY, serve
 
 from msglab.api.files import ROOT
-from msglab.course import editions
-from msglab.course.kernel import execute
+from msglab.course.course import current
+from msglab.course.editions import code_cells
+
+pytestmark = pytest.mark.long
 
 
-@pytest.mark.parametrize("lesson", editions.lessons())
+@pytest.mark.parametrize("lesson", current().lessons, ids=lambda lesson: lesson.name)
 def test_lesson_runs_live_and_shows_no_key(lesson):
-    notebook = editions.blank(lesson)
     with serve() as (sim, live):
-        assert execute(notebook, os.environ | live) is None
-    first = next(cell for cell in notebook.cells if cell.cell_type == "code")
-    assert "Back end: LIVE" in first.outputs[0].text
+        notebook = run(lesson.blank(), live)
+    assert "LIVE" in shown(code_cells(notebook)[0])
     assert KEY not in nbformat.writes(notebook)
     assert sim.usages, "nothing went over the socket"
 

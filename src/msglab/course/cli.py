@@ -86,7 +86,7 @@ def _parser() -> ArgumentParser:
         "--lessons", nargs="+", default=[], metavar="NN", help="default: all that were handed in"
     )
     grade.add_argument(
-        "--timeout", type=int, default=30, metavar="SECONDS", help="for one cell; default: 30"
+        "--timeout", type=int, default=30, metavar="SECONDS", help="for one statement; default: 30"
     )
     grade.add_argument(
         "--roster", type=Path, metavar="CSV", help="the class list, to settle whose file is which"
@@ -154,7 +154,10 @@ def _build(args: Namespace) -> bool:
 
 
 def _grade(args: Namespace) -> bool:
-    from .grade import grade
+    from .course import load
+    from .grading.grade import grade
+    from .validate import require_sound
 
-    grade(args.folder, args.out, args.lessons, args.timeout)
-    return True
+    course = load()
+    require_sound(course.select(args.lessons))  # or an exercise could drop out of the marks
+    return grade(course, args.folder, args.out, args.lessons, args.timeout, args.roster)

@@ -128,7 +128,7 @@ def _attempts(cell: Notebook) -> list[tuple[str, str]]:
             case {"metadata": {"msglab": {"exercise": str(name), "passed": True}}}:
                 attempts.append((name, PASSED))
             case {"metadata": {"msglab": {"exercise": str(name)}}, "data": {"text/plain": text}}:
-                if f"{name}: not yet" in text:
+                if f"{name}: not yet" in text:  # which every release's report says
                     attempts.append((name, TRIED))
     return attempts
 

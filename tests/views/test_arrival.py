@@ -1,4 +1,5 @@
 import warnings
+from dataclasses import replace
 
 import pytest
 
@@ -15,11 +16,11 @@ AWKWARD = {
 }
 
 
-def both(value, speed=100):
+def both(value, speed=100, **request):
     sim = simulator(*[reply(call("save", value))] * 2, tokens_per_second=speed)
     return {
         name: msglab.record(
-            sim.client(), **ask(tools=[tool("save") | {"eager_input_streaming": eager}])
+            sim.client(), **ask(tools=[tool("save") | {"eager_input_streaming": eager}], **request)
         )
         for name, eager in (("buffered", False), ("fine-grained", True))
     }
@@ -104,6 +105,51 @@ def test_playground_follows_the_input_the_order_and_the_speed():
     editor.value = "{}"
     button.click()
     assert message.value == "" and runs[-1] == ({}, 30)
+
+
+def test_playground_says_when_the_input_was_cut():
+    panel = views.playground(lambda *args: both(*args, max_tokens=60), {"a": "word " * 99})
+    editor, controls, message, _ = panel.widget.children
+    assert "cut: it is longer than max_tokens=60" in message.value
+    assert "stopped: max_tokens" in panel.still.alt
+    editor.value = '{"a": 1}'
+    controls.children[0].click()
+    assert message.value == ""
+
+
+def test_fields_with_long_and_like_names_can_be_told_apart():
+    names = [f"customer_shipping_address_{end}" for end in ("line_one", "line_two")]
+    names += [f"{'x' * 80}{middle}{'x' * 80}" for middle in "ab"]
+    [axes] = views.field_chart(both(dict.fromkeys(names[:2], 1))).figure.axes
+    assert [tick.get_text() for tick in axes.get_yticklabels()] == names[:2]
+    [axes] = views.field_chart(both(dict.fromkeys(names, 1))).figure.axes
+    assert len({tick.get_text() for tick in axes.get_yticklabels()}) == 4
+
+
+@pytest.mark.parametrize(
+    "draw", [views.arrival_chart, views.field_chart, views.event_timeline, views.waiting_chart]
+)
+def test_an_interrupted_trace_is_marked(draw):
+    picture = draw(replace(both({"a": 1})["buffered"], interrupted=True))
+    assert "interrupted" in picture.alt and "interrupted" in " ".join(texts(picture))
+
+
+def test_words_that_no_font_has_are_given_to_the_browser():
+    trace = both({"a": 1})["buffered"]
+    assert "text/html" not in views.arrival_chart({"чай": trace})._repr_mimebundle_()[0]
+    rare = "\U00013000"  # a hieroglyph
+    assert f"{rare}: " in views.arrival_chart({rare: trace}).html.partition("<small>")[2]
+
+
+def test_replay_takes_an_empty_trace_a_capture_and_a_reply_that_was_not_streamed():
+    assert len(views.replay(msglab.Trace([], "simulated")).frames) == 1
+    capture = msglab.Trace.from_sse('event: ping\ndata: {"type": "ping"}\n\n')
+    assert "cannot be played" in views.replay(capture).alt
+    tap = msglab.Tap()
+    client = simulator(reply("Saved.", call("save", {"a": 1}))).client().with_middleware(tap)
+    client.messages.create(**ask(tools=[tool("save")]))
+    *_, before, last = views.replay(tap.traces).frames
+    assert ">0 characters" in before and "Saved." in last and "✓ a " in last
 
 
 def test_a_wide_label_is_not_clipped():

@@ -68,18 +68,25 @@ def test_bad_input_gets_a_clear_message(view, bad):
 
 
 def test_stepping_shows_calls_waiting_and_then_answered():
-    panel = views.step_through(exchange())
-    controls, shown = panel.widget.children
-    back, forward, slider = controls.children
-    assert back.disabled and "Request 1: you send 1 message." in shown.value
-    forward.click()
-    assert "asks for 2 calls" in shown.value and shown.value.count("no result yet") == 2
-    forward.click()
-    assert "add 2 results and send 3 messages" in shown.value and "no result yet" not in shown.value
-    slider.value = 4
-    assert forward.disabled and "Forty." in shown.value
-    back.click()
-    assert "Forty." not in shown.value and "Forty." in panel.still.html
+    player = views.step_through(exchange())
+    question, calls, results, answer = player.frames
+    assert "Request 1: you send 1 message." in question
+    assert "asks for 2 calls" in calls and calls.count("no result yet") == 2
+    assert "add 2 results and send 3 messages" in results and "no result yet" not in results
+    assert "Forty." not in results and "Forty." in answer and "Forty." in player.still.html
+
+
+def test_a_step_of_a_long_history_shows_its_end():
+    last = views.step_through([user(f"Note {n}.") for n in range(30)]).frames[-1]
+    assert "18 earlier messages" in last and "Note 29." in last and "Note 17." not in last
+
+
+def test_an_image_is_named_and_its_data_left_out():
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png"}}
+    image["source"]["data"] = "QUJD" * 999
+    result = {"type": "tool_result", "tool_use_id": "a", "content": [image]}
+    html = views.conversation_blocks([user([result, image])]).html
+    assert html.count("[image: image/png]") == 2 and "QUJD" not in html
 
 
 def test_token_chart_splits_each_request_into_old_and_new():

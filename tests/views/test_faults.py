@@ -1,12 +1,15 @@
 import html
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
 import msglab
 from msglab import views
 from msglab.course.cases import ask, call, reply, simulator, tool
+from msglab.stream.events import Event
+from msglab.views.markup import GREEN
 
 SAVE = tool("save", text="string") | {"eager_input_streaming": True}
 AWKWARD = "<b>$x$</b> 한글 🙂"
@@ -75,13 +78,35 @@ def test_the_slider_shows_what_each_reader_does_with_a_cut():
     assert "repairer runs on the wrong input after 3 of 9 cuts" in panel.still.alt
     assert "strict runs on the wrong input after 0 of 9 cuts" in panel.still.alt
 
-    slider, page = panel.widget.children
-    assert slider.value == 8 and page.value == panel.still.html
-    assert 'repairer: runs on the wrong input{"n": 42}' in visible(page.value)
-    assert "strict: runs nothingJSONDecodeError" in visible(page.value)
-    assert marks(page.value) == ["‹cut›", "{", "4", "2"]
-    slider.value = 10
-    assert visible(page.value).count("runs on the whole input") == 2 and "‹cut›" not in page.value
+    page = panel.frames[panel.start]
+    assert panel.readouts[panel.start] == "8 of 10 characters"
+    assert page + panel.footer == panel.still.html
+    assert 'repairer: runs on the wrong input{"n": 42}' in visible(page)
+    assert "strict: runs nothingJSONDecodeError" in visible(page)
+    assert marks(page + panel.footer) == ["‹cut›", "{", "4", "2"]
+    whole = panel.frames[-1]
+    assert visible(whole).count("runs on the whole input") == 2 and "‹cut›" not in whole
+
+
+ERROR = Event(9, "error", {"error": {"type": "overloaded_error", "message": "Overloaded"}})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "status"),
+    [
+        (lambda trace: replace(trace, events=[*trace.events[:-2], ERROR]), "error: overloaded"),
+        (lambda trace: replace(trace, events=[*trace.events, ERROR]), "error: overloaded"),
+        (lambda trace: replace(trace, events=trace.events[:-2]), "dropped"),
+        (lambda trace: replace(trace, events=trace.events[1:]), "dropped: no_message_start"),
+        (lambda trace: replace(trace, interrupted=True), "interrupted"),
+    ],
+)
+def test_only_a_call_that_may_run_is_green_and_complete(spoil, status):
+    trace = traced(call("save", {"text": "a"}))
+    assert GREEN in views.fault_gallery(trace).html
+    gallery = views.fault_gallery(spoil(trace))
+    assert GREEN not in gallery.html and "complete" not in gallery.html + gallery.alt
+    assert status in gallery.alt and "did not finish" in gallery.html
 
 
 @pytest.mark.parametrize(

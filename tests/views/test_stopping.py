@@ -13,35 +13,39 @@ def run(max_tokens, thinking):
     return sim.client().messages.create(**ask(max_tokens=max_tokens, thinking=mode))
 
 
-def parts(panel):
-    controls, shown = panel.widget.children
-    return *controls.children, shown
-
-
 def test_the_slider_and_the_box_change_the_reply():
-    slider, thinking, shown = parts(views.limit_slider(run, 80))
-    assert "stop_reason: end_turn" in shown.value and "End." in shown.value
-    assert f"{80 - run(80, True).usage.output_tokens} unused" in shown.value
-    slider.value = 10
-    assert "stop_reason: max_tokens" in shown.value and "bold" not in shown.value
-    assert "10 thinking" in shown.value and " 0 answer" in shown.value
-    thinking.value = False
-    assert "bold" in shown.value and "10 answer" in shown.value
+    player = views.limit_slider(run, 80)
+    assert player.readouts == [f"max_tokens={n}" for n in range(1, 81)]
+    whole, cut = player.frames[player.start], player.frames[9]
+    assert "stop_reason: end_turn" in whole and "End." in whole
+    assert f"{80 - run(80, True).usage.output_tokens} unused" in whole
+    assert "stop_reason: max_tokens" in cut and "bold" not in cut
+    assert "10 thinking" in cut and " 0 answer" in cut
+    assert "bold" in player.unticked[9] and "10 answer" in player.unticked[9]
+
+
+def test_a_wide_range_has_a_bounded_number_of_positions():
+    readouts = views.limit_slider(run, 9000).readouts
+    assert (len(readouts), readouts[0], readouts[-1]) == (200, "max_tokens=1", "max_tokens=9000")
+
+
+def test_replies_that_are_paid_for_are_not_asked_for_at_every_position():
+    def live(max_tokens, thinking):
+        return run(max_tokens, False).model_copy(update={"id": "msg_01" + "a" * 22})
+
+    assert len(views.limit_slider(live, 80).frames) == 4
 
 
 def test_the_still_shows_several_limits_as_text_with_their_source():
-    still = views.limit_slider(run, 80).still
-    assert "8 gives max_tokens with thinking;" in still.alt and "80 gives end_turn" in still.alt
+    still = views.limit_slider(run, 10_000).still
+    assert "1000 gives end_turn with thinking, text;" in still.alt
     assert "Simulated" in still.html and "한글 🙂" in still.html
     assert "<b>bold" not in still.html and "$x$" not in still.html
 
 
-def test_a_failure_while_dragging_shows_in_the_widget():
-    slider, _, shown = parts(views.limit_slider(lambda n, t: run(-1 if n == 3 else n, t), 80))
-    slider.value = 3
-    assert "BadRequestError" in shown.value
-    slider.value = 4
-    assert "max_tokens=4" in shown.value
+def test_a_refused_setting_shows_at_its_position():
+    frames = views.limit_slider(lambda n, t: run(-1 if n == 3 else n, t), 10).frames
+    assert "BadRequestError" in frames[2] and "max_tokens=4" in frames[3]
 
 
 def test_bad_input_gets_a_clear_message():

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from .markup import BLUE, ORANGE, RED
-from .output import FAINT, INK, canvas, chart, label, legend
+from .output import FAINT, INK, canvas, chart, label, labels, legend
 
 Attempts = Sequence[tuple[float, float, int, str]]  # sent, ended, status, outcome
 MOST_ROWS = 24
@@ -31,6 +31,7 @@ def attempts_chart(
     left = 2.3 if any(groups) else 1
     figure, axes = canvas(title, ["simulated"], height=1.3 + 0.34 * len(rows), left=left)
     span = max(0.1, *(groups[name][n][1] - groups[name][0][0] for name, n in rows))
+    names = dict(zip(groups, labels(groups), strict=True))
     notes, ticks = [], []
     for row, (name, n) in enumerate(rows):
         sent, ended, status, outcome = groups[name][n]
@@ -51,7 +52,7 @@ def attempts_chart(
                 axes.text(
                     middle, row - 0.1, f"waits {wait:.1f} s", ha="center", color=FAINT, size=8
                 )
-        lead = label(name, 22) if n == 0 else ""
+        lead = names[name] if n == 0 else ""
         is_alone = lead and len(groups[name]) == 1
         ticks.append(lead if is_alone else f"{lead}: attempt {n + 1}".removeprefix(": "))
         notes.append(f"{name} attempt {n + 1}: {said}, {start:.1f} to {end:.1f} s".lstrip())

@@ -14,7 +14,7 @@ from ..api.models import AS_OF, DEFAULT, MODELS, cost
 from ..api.prefix import LIFETIMES, Prefix, Segment
 from .findings import explain_cache
 from .markup import BLUE, GREEN, GREY, ORANGE, RED, escape
-from .output import INK, PIXELS, Html, Panel, canvas, chart, label, legend
+from .output import INK, PIXELS, Html, Panel, canvas, chart, labels, legend
 
 KINDS = {"read": (GREEN, ""), "written": (ORANGE, "///"), "plain": ("#B8B8B8", "")}
 MOST_ROWS, REQUESTS = 24, 12
@@ -62,7 +62,7 @@ def cache_chart(
     axes.set_xlim(0, 1.65 * longest)  # room for the figures
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.set_xlabel("input tokens")
-    axes.set_yticks(range(len(rows)), [label(name, 20) for name in rows])
+    axes.set_yticks(range(len(rows)), labels(rows))
     axes.set_ylim(len(rows) - 0.5, -0.5)
     legend(axes, bars, KINDS)
     return figure, f"{title}. {'; '.join(notes)}."

@@ -5,25 +5,26 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import ipywidgets as w
 from anthropic.types import Message
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..api.body import Json, blocks_of, plain
 from .caching import input_counts
-from .markup import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, escape
-from .output import INK, PIXELS, Html, Panel, canvas, chart, legend, source_note
+from .markup import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, escape, framed, some
+from .output import INK, Html, canvas, chart, legend
+from .player import Player
 
 COLOURS = {"text": BLUE, "thinking": GREY, "tool_use": ORANGE, "tool_result": GREEN}
 MOST_CHARACTERS = 600  # of one block
+MOST_MESSAGES = 12  # in one step of a walk
 _PAIRS = (SKY, PURPLE, ORANGE, GREEN)
 
 
 def conversation_blocks(messages: Sequence[Any], system: str | list[Json] | None = None) -> Html:
     """A row for each message and a box for each block. A call and its result share a number."""
     history = _history(messages)
-    rows = _rows(history)
+    rows = "".join(_rows(history))
     if system:
         boxes = "".join(box(b) for b in _history([{"role": "", "content": system}])[0]["content"])
         rows = _row("system", "a parameter", boxes) + rows
@@ -34,24 +35,24 @@ def conversation_blocks(messages: Sequence[Any], system: str | list[Json] | None
     return Html(html, f"A conversation. {'A system prompt; ' if system else ''}{outline}.")
 
 
-def step_through(messages: Sequence[Any]) -> Panel:
+def step_through(messages: Sequence[Any]) -> Player:
     """Walk through a history a message at a time, and see each call wait for its result."""
     history = _history(messages)
-    slider = w.IntSlider(1, min=1, max=len(history), description="Messages", layout={"flex": "1"})
-    back, forward = (w.Button(description=d, layout={"width": "70px"}) for d in ("Back", "Next"))
-    shown = w.HTML()
+    counts, source = range(1, len(history) + 1), source_of(history)
+    return Player(
+        conversation_blocks(history),
+        label="Messages",
+        readouts=[f"{count} of {len(history)}" for count in counts],
+        frames=[_step(history[:count], source) for count in counts],
+    )
 
-    def draw(_: object = None) -> None:
-        so_far = history[: slider.value]
-        shown.value = framed(_caption(so_far), source_of(history), _rows(so_far))
-        back.disabled, forward.disabled = slider.value == 1, slider.value == slider.max
 
-    back.on_click(lambda _: setattr(slider, "value", slider.value - 1))
-    forward.on_click(lambda _: setattr(slider, "value", slider.value + 1))
-    slider.observe(draw, "value")
-    draw()
-    parts = [w.HBox([back, forward, slider]), shown]
-    return Panel(w.VBox(parts, layout={"max_width": f"{PIXELS}px"}), conversation_blocks(history))
+def _step(so_far: list[Json], source: str) -> str:
+    rows = _rows(so_far)
+    if len(rows) > MOST_MESSAGES:
+        earlier = some(len(rows) - MOST_MESSAGES, "earlier message")
+        rows = [f"<i>… {earlier}</i>", *rows[-MOST_MESSAGES:]]
+    return framed(_caption(so_far), source, "".join(rows))
 
 
 @chart
@@ -92,15 +93,6 @@ def source_of(messages: list[Json]) -> str:
     return "live" if is_real else "Written by hand, or of unknown source"
 
 
-def framed(title: str, source: str, body: str) -> str:
-    """What `canvas` is to a chart. The title and the body are HTML."""
-    return (
-        f'<div style="max-width:{PIXELS}px;line-height:1.45;overflow-wrap:anywhere">'
-        '<div style="display:flex;flex-wrap:wrap;justify-content:space-between;gap:0 12px;margin:4px 0">'
-        f'<b>{title}</b><small style="opacity:0.75">{source_note([source])}</small></div>{body}</div>'
-    )
-
-
 def box(block: Json, note: str = "") -> str:
     """One block, under its type. The note is HTML."""
     text = _words(block)
@@ -122,11 +114,18 @@ def _words(block: Json) -> str:
             return text
         case {"name": name, "input": value}:
             return f"{name} {json.dumps(value, ensure_ascii=False, default=repr)}"
+        case {"source": {"type": kind} as source}:  # an image or a document; never its data
+            about = source.get("media_type") or source.get("url") or source.get("file_id") or kind
+            return f"[{block['type']}: {about}]"
         case {"type": "tool_result", "content": list(parts)}:
-            return "\n".join(
-                _words(p) or f"[{p['type']}]" if _is_block(p) else str(p) for p in parts
-            )
-    return str(block.get("content", ""))
+            return "\n".join(map(_part_of_result, parts))
+    return str(block.get("content") or "")
+
+
+def _part_of_result(part: Any) -> str:
+    if _is_block(part):
+        return _words(part) or f"[{part['type']}]"
+    return str(part)
 
 
 def _is_block(block: object) -> bool:
@@ -155,7 +154,7 @@ def _ids(message: Json, kind: str) -> list[str]:
     return [str(block.get(key)) for block in message["content"] if block["type"] == kind]
 
 
-def _rows(history: list[Json]) -> str:
+def _rows(history: list[Json]) -> list[str]:
     calls = [id for message in history for id in _ids(message, "tool_use")]
     answered = {id for message in history for id in _ids(message, "tool_result")}
 
@@ -177,15 +176,15 @@ def _rows(history: list[Json]) -> str:
         boxes = "".join(box(block, note(block)) for block in message["content"])
         place = f"messages[{i}]" + (", merged with the one above" if merged else "")
         rows.append(_row(message["role"], place, boxes or "<i>(no blocks)</i>"))
-    return "".join(rows)
+    return rows
 
 
 def _row(role: str, place: str, boxes: str) -> str:
     side = "left" if role == "assistant" else "right"
     return (
         '<div style="display:flex;gap:10px;border-top:1px solid rgba(128,128,128,0.35);padding:4px 0">'
-        f'<div style="flex:0 0 96px"><b>{escape(role)}</b><br><small>{place}</small></div>'
-        f'<div style="flex:1;min-width:0;margin-{side}:36px">{boxes}</div></div>'
+        f'<div style="flex:0 0 84px"><b>{escape(role)}</b><br><small>{place}</small></div>'
+        f'<div style="flex:1;min-width:0;margin-{side}:5%">{boxes}</div></div>'
     )
 
 
@@ -194,12 +193,8 @@ def _caption(history: list[Json]) -> str:
     replies = sum(message["role"] == "assistant" for message in history)
     if last["role"] == "assistant":
         calls = len(_ids(last, "tool_use"))
-        asks = f"asks for {_some(calls, 'call')}" if calls else "asks for no tool"
+        asks = f"asks for {some(calls, 'call')}" if calls else "asks for no tool"
         return f"Reply {replies}: the model {asks}."
     results = len(_ids(last, "tool_result"))
-    adds = f"add {_some(results, 'result')} and " if results else ""
-    return f"Request {replies + 1}: you {adds}send {_some(len(history), 'message')}."
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    adds = f"add {some(results, 'result')} and " if results else ""
+    return f"Request {replies + 1}: you {adds}send {some(len(history), 'message')}."

@@ -4,16 +4,15 @@ import json
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-import ipywidgets as w
-
 from ..stream.tool_input import ToolInput, read_tool_input
-from .lanes import Traces, named
-from .markup import GREEN, GREY, ORANGE, RED, card, escape
-from .output import PIXELS, Html, Panel, source_note
+from ..stream.trace import Trace
+from .lanes import Traces, named, remark
+from .markup import GREEN, GREY, ORANGE, RED, card, escape, framed, source_note
+from .output import Html
+from .player import Player
 
 CONTEXT = 70  # characters shown on each side of a fault
 MOST_CHARACTERS = 400  # every cut is read in advance, by every reader
-_COLOURS = {"complete": GREEN, "schema_mismatch": ORANGE, "truncated": RED, "invalid": RED}
 _UNSEEN = {"\n": "‹new line›", "\t": "‹tab›"}  # not \n, which would look like a legal escape
 _MARK = f"background-color:rgba(213,94,0,0.3);border-bottom:3px solid {RED};font-weight:bold"
 
@@ -24,16 +23,43 @@ def fault_gallery(traces: Traces) -> Html:
     cards, notes = [], []
     for title, trace in traces.items():
         if not trace.tool_inputs:
-            cards.append(card(GREY, escape(title), "This reply holds no tool call."))
-            notes.append(f"{title}: no call")
+            status = remark(trace) or "no call"
+            colour = GREY if trace.outcome == "finished" else RED
+            words = escape(f"This reply holds no tool call. {_ending(trace)}")
+            cards.append(card(colour, _heading(title, status), words))
+            notes.append(f"{title}: {status}")
         for call in trace.tool_inputs:
             name = f"{title}, block {call.index}" if len(trace.tool_inputs) > 1 else title
-            heading = f'{escape(name)} <span style="font-weight:normal">· {call.status}</span>'
-            cards.append(card(_COLOURS[call.status], heading, _excerpt(call), _verdict(call)))
+            colour, status = _standing(call, trace)
+            cards.append(
+                card(colour, _heading(name, status), _excerpt(call), _verdict(call, trace))
+            )
             where = "" if call.offset is None else f" at offset {call.offset}"
-            notes.append(f"{name}: {call.status}{where}")
+            notes.append(f"{name}: {status}{where}")
     note = source_note(trace.source for trace in traces.values())
-    return Html(_framed(cards, note), f"Tool inputs. {'; '.join(notes)}.")
+    return Html(framed("", note, "".join(cards)), f"Tool inputs. {'; '.join(notes)}.")
+
+
+def _heading(name: str, status: str) -> str:
+    return f'{escape(name)} <span style="font-weight:normal">· {escape(status)}</span>'
+
+
+def _standing(call: ToolInput, trace: Trace) -> tuple[str, str]:
+    """A colour and a word. Only a call that may run is green, however whole its input is."""
+    if call.runnable:
+        return GREEN, call.status
+    if call.status != "complete":
+        return (ORANGE if call.status == "schema_mismatch" else RED), call.status
+    if trace.outcome != "finished":
+        return RED, remark(trace)
+    return ORANGE, f"stopped: {trace.stop_reason}"
+
+
+def _ending(trace: Trace) -> str:
+    if trace.outcome == "finished":
+        return ""
+    cause = (trace.error or {}).get("message") or trace.outcome
+    return f"The stream did not finish: {str(cause).rstrip('.')}."
 
 
 def _excerpt(call: ToolInput) -> str:
@@ -47,10 +73,17 @@ def _excerpt(call: ToolInput) -> str:
     return _code(before + _marked(raw[at : at + 1] or "‹cut›") + after)
 
 
-def _verdict(call: ToolInput) -> str:
-    held = "" if call.runnable else f"It is whole, but stop_reason is {call.stop_reason}."
+def _verdict(call: ToolInput, trace: Trace) -> str:
+    if call.runnable:
+        verdict = "The tool may run."
+    elif call.problem:
+        verdict = call.problem
+    elif trace.outcome == "finished":
+        verdict = f"It is whole, but stop_reason is {call.stop_reason}."
+    else:
+        verdict = "The input is whole, but the tool may not run."
     warnings = [f"Warning: {warning}." for warning in call.warnings]
-    return escape(" ".join([call.problem or held or "The tool may run.", *warnings]))
+    return escape(" ".join([verdict, _ending(trace), *warnings]).strip())
 
 
 class _Reading(NamedTuple):
@@ -59,7 +92,7 @@ class _Reading(NamedTuple):
     detail: str
 
 
-def cut_anywhere(text: str, readers: Mapping[str, Callable[[str], object]]) -> Panel:
+def cut_anywhere(text: str, readers: Mapping[str, Callable[[str], object]]) -> Player:
     """A slider that cuts `text`, a tool's input, and shows what each reader does with the rest.
 
     A reader takes the text up to the cut and streams it from a simulator. It returns the input
@@ -72,43 +105,47 @@ def cut_anywhere(text: str, readers: Mapping[str, Callable[[str], object]]) -> P
     if not (isinstance(readers, Mapping) and readers and all(map(callable, readers.values()))):
         raise TypeError('Give the readers as a dict of functions: {"safe reader": read, ...}.')
     cuts = range(1, len(text) + 1)
-    readings = {
-        name: {cut: _read(reader, text[:cut], whole.value) for cut in cuts}
-        for name, reader in readers.items()
-    }
-    wrong = {name: [n for n in cuts if read[n].colour == RED] for name, read in readings.items()}
-    tally = {
-        name: f"runs on the wrong input after {len(bad)} of {len(text) - 1} cuts"
-        for name, bad in wrong.items()
-    }
-    overview = [
-        f'<div style="margin-top:8px">{escape(name)}: {tally[name]}{", marked here" * bool(bad)}</div>'
-        + _code("".join((_marked if n in bad else _visible)(text[n - 1]) for n in cuts)) * bool(bad)
-        for name, bad in wrong.items()
-    ]
+    readings = {}
+    for name, reader in readers.items():
+        readings[name] = {cut: _read(reader, text[:cut], whole.value) for cut in cuts}
 
-    def page(cut: int) -> str:
-        lost = f'{_marked("‹cut›")}<s style="opacity:0.55">{_visible(text[cut:])}</s>'
-        parts = [_code(_visible(text[:cut]) + lost * (cut < len(text)))]
-        for name, read in readings.items():
-            colour, verdict, detail = read[cut]
-            parts.append(card(colour, escape(f"{name}: {verdict}"), _code(_visible(detail))))
-        return _framed(parts + overview, source_note(["simulated"]))
+    overview, notes, every_wrong_cut = "", [], []
+    for name, by_cut in readings.items():
+        wrong = [cut for cut in cuts if by_cut[cut].colour == RED]
+        tally = f"runs on the wrong input after {len(wrong)} of {len(text) - 1} cuts"
+        overview += _overview(text, f"{name}: {tally}", wrong)
+        notes.append(f"{name} {tally}")
+        every_wrong_cut += wrong
 
-    start = max((n for bad in wrong.values() for n in bad), default=len(text) // 2)
-    slider = w.IntSlider(
-        start,
-        min=1,
-        max=len(text),
-        description="Characters that arrive",
-        style={"description_width": "initial"},
-        layout={"width": "auto"},
+    frames = [_cut_at(cut, text, readings) for cut in cuts]
+    start = max(every_wrong_cut, default=len(text) // 2) - 1
+    return Player(
+        Html(frames[start] + overview, f"An input cut at every character: {'; '.join(notes)}."),
+        label="Characters that arrive",
+        readouts=[f"{cut} of {len(text)} characters" for cut in cuts],
+        frames=frames,
+        start=start,
+        footer=overview,
     )
-    shown = w.HTML(page(start))
-    slider.observe(lambda change: setattr(shown, "value", page(change["new"])), "value")
-    alt = "; ".join(f"{name} {summary}" for name, summary in tally.items())
-    still = Html(page(start), f"An input cut at every character: {alt}.")
-    return Panel(w.VBox([slider, shown], layout={"max_width": f"{PIXELS}px"}), still)
+
+
+def _cut_at(cut: int, text: str, readings: dict[str, dict[int, _Reading]]) -> str:
+    shown = _visible(text[:cut])
+    if cut < len(text):
+        shown += f'{_marked("‹cut›")}<s style="opacity:0.55">{_visible(text[cut:])}</s>'
+    parts = [_code(shown)]
+    for name, by_cut in readings.items():
+        colour, verdict, detail = by_cut[cut]
+        parts.append(card(colour, escape(f"{name}: {verdict}"), _code(_visible(detail))))
+    return framed("One input, cut anywhere", "simulated", "".join(parts))
+
+
+def _overview(text: str, tally: str, wrong: list[int]) -> str:
+    """The input, with a mark on each character after which a cut misleads the reader."""
+    if not wrong:
+        return f'<div style="margin-top:8px">{escape(tally)}</div>'
+    marked = [_marked(c) if n in wrong else _visible(c) for n, c in enumerate(text, 1)]
+    return f'<div style="margin-top:8px">{escape(tally)}, marked here</div>{_code("".join(marked))}'
 
 
 def _read(reader: Callable[[str], object], text: str, meant: object) -> _Reading:
@@ -136,8 +173,3 @@ def _marked(text: str) -> str:
 def _code(html: str) -> str:
     font = "font-family:var(--jp-code-font-family,monospace);font-size:13px;line-height:1.7"
     return f'<div style="{font};white-space:pre-wrap;overflow-wrap:anywhere">{html}</div>'
-
-
-def _framed(parts: list[str], note: str) -> str:
-    source = f'<div style="text-align:right;font-size:11px;opacity:0.7">{escape(note)}</div>'
-    return f'<div style="max-width:{PIXELS}px">{source}{"".join(parts)}</div>'

@@ -10,7 +10,7 @@ from ..stream.events import Event, Json
 from ..stream.scanner import Path, Scanner, dotted
 from ..stream.trace import Trace
 
-Traces = Trace | Mapping[str, Trace]
+Traces = Trace | Mapping[str, Trace] | list[Trace]
 _WHOLE = ("end_turn", "tool_use", "stop_sequence")  # the stop reasons that need no remark
 
 
@@ -53,8 +53,7 @@ class Lane:
     @classmethod
     def of(cls, name: str, trace: Trace) -> Self:
         lane = cls(name, trace.request, trace.source)
-        times = moments(trace)
-        for t, event in zip(times, trace.events, strict=True):
+        for t, event in zip(moments(trace), trace.events, strict=True):
             lane.add(t, event)
         lane.close(trace)
         return lane
@@ -78,7 +77,7 @@ class Lane:
                 self._add_whole(t, blocks)
 
     def close(self, trace: Trace) -> None:
-        self.timed = trace.duration is not None
+        self.timed = all(event.t is not None for event in trace.events)
         self.end = trace.duration or max(moments(trace), default=0)
         self.source, self.remark = trace.source, remark(trace)
 
@@ -209,13 +208,17 @@ def moments(trace: Trace) -> list[float]:
 def named(traces: Traces) -> dict[str, Trace]:
     if isinstance(traces, Trace):
         return {"reply": traces}
+    if isinstance(traces, list):
+        traces = {f"reply {n}": trace for n, trace in enumerate(traces, 1)}
     if (
         isinstance(traces, Mapping)
         and traces
         and all(isinstance(t, Trace) for t in traces.values())
     ):
         return {str(name): trace for name, trace in traces.items()}
-    raise TypeError('Give a trace from record(), or a dict of them: {"buffered": trace, ...}.')
+    raise TypeError(
+        'Give a trace from record(), or a list or a dict of them: {"buffered": trace, ...}.'
+    )
 
 
 def lanes_of(traces: Traces) -> list[Lane]:

@@ -36,6 +36,16 @@ def card(colour: str, heading: str, *lines: str) -> str:
     )
 
 
+def framed(title: str, source: str, body: str) -> str:
+    """A view's title, where its data came from, and its body. The title and the body are HTML."""
+    return (
+        f'<div style="max-width:{PIXELS}px;line-height:1.45;overflow-wrap:anywhere">'
+        '<div style="display:flex;flex-wrap:wrap;justify-content:space-between;gap:0 12px;margin:4px 0">'
+        f'<b>{title}</b><small style="opacity:0.75">{escape(source_note([source]))}</small></div>'
+        f"{body}</div>"
+    )
+
+
 def shortened(text: str, most: int) -> str:
     """Cut in the middle, since names that are alike tend to differ at one end."""
     if len(text) <= most:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, Self
+from typing import TYPE_CHECKING, Any, ParamSpec, Self
 
-import ipywidgets
 import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.axes import Axes
@@ -20,11 +19,18 @@ from .markup import PIXELS as PIXELS
 from .markup import escape, shortened
 from .markup import source_note as source_note
 
+if TYPE_CHECKING:
+    import ipywidgets
+
 P = ParamSpec("P")
 Bundle = tuple[dict[str, Any], dict[str, Any]]
 INCHES, DPI = 8, 150  # drawn larger than it is shown, to stay sharp
 INK, FAINT = "#222222", "#666666"
-_OTHER_SCRIPTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "Malgun Gothic", "Apple SD Gothic Neo")
+_OTHER_SCRIPTS = (  # for what DejaVu Sans lacks, above all Korean, Chinese and Japanese
+    *("Noto Sans CJK KR", "Noto Sans CJK JP", "Noto Sans KR", "NanumGothic", "WenQuanYi Zen Hei"),
+    *("Apple SD Gothic Neo", "AppleGothic", "Hiragino Sans", "Arial Unicode MS"),  # macOS
+    *("Malgun Gothic", "Microsoft YaHei", "Yu Gothic"),  # Windows
+)
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a learner's $x$ is not mathematics
     "font.size": 9.5,
@@ -49,7 +55,13 @@ class Picture:
     def html(self) -> str:
         alt = escape(self.alt).replace("<span>", "").replace("</span>", "")
         source = f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
-        return f'<img src="{source}" alt="{alt}" style="display:block;width:100%;max-width:{PIXELS}px">'
+        style = f"display:block;width:100%;max-width:{PIXELS}px"
+        caption = f"<p><small>{escape(self.alt)}</small></p>" if self._lacks_glyphs() else ""
+        return f'<img src="{source}" alt="{alt}" style="{style}">{caption}'
+
+    def _lacks_glyphs(self) -> bool:
+        """Then its words go underneath too, since the reader's browser may have the font."""
+        return not all(map(_has_glyph, self.alt))
 
     def save(self, path: str | Path) -> None:
         Path(path).write_bytes(self.png)
@@ -68,6 +80,8 @@ class Picture:
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         data = {"image/png": base64.b64encode(self.png).decode(), "text/plain": repr(self)}
+        if self._lacks_glyphs():
+            data["text/html"] = self.html
         return data, {"image/png": {"width": PIXELS, "alt": self.alt}}
 
 
@@ -90,16 +104,20 @@ class Html:
 
 @dataclass(repr=False)
 class Panel:
-    """One output that is the widget where there is a kernel, and the still where there is none."""
+    """One output that is the widget where there is a kernel, and the still where there is none.
 
-    widget: ipywidgets.Widget
+    Use it only for controls that must call Python. A `Player` needs no kernel.
+    """
+
+    widget: "ipywidgets.Widget"
     still: Picture | Html
 
     def __repr__(self) -> str:
         return f"<Widget: {self.still.alt}>"
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
-        data, metadata = self.still._repr_mimebundle_()
+        note = "This is a still. To use its controls, run this cell in Jupyter."
+        data, metadata = self.still.with_note(note)._repr_mimebundle_()
         return self.widget._repr_mimebundle_() | data, metadata
 
 
@@ -111,6 +129,7 @@ def chart(draw: Callable[P, tuple[Figure, str]]) -> Callable[P, Picture]:
         with matplotlib.style.context(["default", _STYLE, {"font.family": list(_fonts())}]):
             figure, alt = draw(*args, **kwargs)
             _make_room_for_labels(figure.axes[0])
+            _make_room_for_legend(figure.axes[0])
             raw = io.BytesIO()
             figure.savefig(raw, format="rgba", dpi=DPI)
         image = Image.frombytes("RGBA", figure.canvas.get_width_height(), raw.getvalue())
@@ -133,6 +152,16 @@ def _make_room_for_labels(axes: Axes) -> None:
         axes.set_position((box.x0 + more, box.y0, box.width - more, box.height))
 
 
+def _make_room_for_legend(axes: Axes) -> None:
+    """Many or long names make a legend of several rows, which would run into the title."""
+    key, box = axes.get_legend(), axes.get_position()
+    if key:
+        height = axes.figure.bbox.height
+        overlap = (key.get_window_extent().y1 + 0.28 * DPI - height) / height
+        lower = min(max(overlap, 0), box.height / 2)
+        axes.set_position((box.x0, box.y0, box.width, box.height - lower))
+
+
 def canvas(
     title: str, sources: Iterable[str], height: float = 3.6, left: float = 0.8, below: float = 0.55
 ) -> tuple[Figure, Axes]:
@@ -151,13 +180,15 @@ def canvas(
 def legend(axes: Axes, handles: list[Any], names: Iterable[str]) -> None:
     """In a row above the plot, where it covers nothing."""
     texts = labels(names, width=44)
-    widest = max((len(line) for text in texts for line in text.splitlines()), default=0)
+    # In characters, with 8 for each sample of the line. About 100 fit in a row.
+    widths = [8 + max(map(len, text.split("\n"))) for text in texts]
+    columns = len(texts) if sum(widths) <= 100 else 100 // max(widths)
     axes.legend(
         handles,
         texts,
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=len(texts) if sum(map(len, texts)) + 8 * len(texts) < 110 else 100 // (widest + 8),
+        ncols=max(columns, 1),
         borderaxespad=0.1,
         columnspacing=1.2,
     )

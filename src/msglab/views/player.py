@@ -27,6 +27,7 @@ class Player:
     seconds: float | None = None  # from frame to frame. With it there is Play; without, Next.
     checkbox: str = ""  # its label, if there is one
     unticked: list[str] = field(default_factory=list)  # the frames while it is not ticked
+    footer: str = ""  # HTML under every frame
     css: str = ""
 
     def __repr__(self) -> str:

@@ -5,17 +5,20 @@ import math
 from .arrival import arrival_chart
 from .lanes import Traces, lanes_of, last_moment
 from .markup import TITLE, static
+from .output import Picture
 from .player import MOST_FRAMES, Player
 from .stage import scale_for, stage
 
 FRAME_SECONDS = 0.05
 
 
-def replay(traces: Traces, title: str = TITLE) -> Player:
+def replay(traces: Traces, title: str = TITLE) -> Player | Picture:
     """Play or scrub through traces, and see the text that each had delivered by then."""
     lanes = lanes_of(traces)
     if not lanes[0].timed:
-        raise ValueError("A capture has no times, so it cannot be replayed. Use event_timeline.")
+        return arrival_chart(traces, title).with_note(
+            "A capture has no times, so it cannot be played."
+        )
     end = last_moment(lanes)
     step = FRAME_SECONDS * max(1, math.ceil(end / FRAME_SECONDS / MOST_FRAMES))
     times = [i * step for i in range(math.ceil(end / step))] + [end]

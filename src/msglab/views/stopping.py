@@ -1,60 +1,72 @@
-"""The max_tokens slider of lesson 02: one reply, cut wherever the learner likes."""
+"""The max_tokens slider: one reply, cut wherever the learner likes."""
 
 from collections.abc import Callable
 
-import ipywidgets as w
 from anthropic.types import Message
 
 from ..api.body import plain
-from .conversation import box, framed, source_of
-from .markup import BLUE, GREY, RED, card, escape
-from .output import PIXELS, Html, Panel
+from .conversation import box, source_of
+from .markup import BLUE, GREY, RED, card, escape, framed
+from .output import Html
+from .player import MOST_FRAMES, Player
+
+Run = Callable[[int, bool], Message]
 
 
-def limit_slider(run: Callable[[int, bool], Message], most: int) -> Panel:
-    """`run(max_tokens, thinking)` makes the reply, at every move: give it a simulator to ask.
+def limit_slider(run: Run, most: int) -> Player:
+    """`run(max_tokens, thinking)` makes the reply for each position: give it a simulator to ask.
 
-    The slider goes from 1 to `most`. The still shows four of its positions.
+    The slider goes from 1 to `most`. The still shows four of its positions, and if the replies
+    are live, and so paid for, the slider has only those four.
     """
     if not (isinstance(most, int) and most >= 1):
         raise ValueError("most is the slider's largest max_tokens: a whole number, 1 or more.")
-    slider = w.IntSlider(
-        most,
-        min=1,
-        max=most,
-        description="max_tokens",
-        style={"description_width": "initial"},
-        layout={"flex": "1"},
-    )
-    thinking = w.Checkbox(True, description="Thinking", indent=False, layout={"width": "100px"})
-    shown = w.HTML()
-
-    def ask(limit: int) -> Message:
-        reply = run(limit, thinking.value)
-        if not isinstance(reply, Message):
-            raise TypeError("run(max_tokens, thinking) must return the reply from create().")
-        return reply
-
-    def draw(_: object = None) -> None:
-        try:
-            shown.value = _cut(ask(slider.value), slider.value, most)
-        except Exception as error:  # from a callback, it would vanish into the log
-            shown.value = card(RED, escape(f"{type(error).__name__}: {error}"))
-
-    samples = {n: ask(n) for n in sorted({max(1, most * tenths // 10) for tenths in (1, 4, 7, 10)})}
-    notes = (
-        f"{n} gives {r.stop_reason} with {', '.join(b.type for b in r.content) or 'no blocks'}"
-        for n, r in samples.items()
-    )
+    few = sorted({max(1, most * tenths // 10) for tenths in (1, 4, 7, 10)})
+    samples = {limit: _ask(run, limit, thinking=True) for limit in few}
+    notes = [f"{limit} gives {_outline(reply)}" for limit, reply in samples.items()]
     still = Html(
-        "<br>".join(_cut(reply, n, most) for n, reply in samples.items()),
+        "<br>".join(_cut(reply, limit, most) for limit, reply in samples.items()),
         f"One reply under several limits: {'; '.join(notes)}.",
     )
-    slider.observe(draw, "value")
-    thinking.observe(draw, "value")
-    draw()
-    parts = [w.HBox([slider, thinking]), shown]
-    return Panel(w.VBox(parts, layout={"max_width": f"{PIXELS}px"}), still)
+    limits = few if source_of(plain([samples[most]])) == "live" else _spread(most)
+    return Player(
+        still,
+        label="max_tokens",
+        readouts=[f"max_tokens={limit}" for limit in limits],
+        frames=_frames(run, limits, thinking=True),
+        start=len(limits) - 1,
+        checkbox="Thinking",
+        unticked=_frames(run, limits, thinking=False),
+    )
+
+
+def _spread(most: int) -> list[int]:
+    """Every limit from 1 to `most`, or as many of them as there may be frames."""
+    return sorted({1 + (most - 1) * n // (MOST_FRAMES - 1) for n in range(MOST_FRAMES)})
+
+
+def _ask(run: Run, limit: int, thinking: bool) -> Message:
+    reply = run(limit, thinking)
+    if not isinstance(reply, Message):
+        raise TypeError("run(max_tokens, thinking) must return the reply from create().")
+    return reply
+
+
+def _frames(run: Run, limits: list[int], thinking: bool) -> list[str]:
+    frames, reply = [], None
+    for limit in limits:
+        try:
+            if reply is None or reply.stop_reason == "max_tokens":  # or more room changes nothing
+                reply = _ask(run, limit, thinking)
+            frames.append(_cut(reply, limit, limits[-1]))
+        except Exception as error:  # a setting that is refused is a result to show, like any other
+            frames.append(card(RED, escape(f"{type(error).__name__}: {error}")))
+    return frames
+
+
+def _outline(reply: Message) -> str:
+    kinds = ", ".join(block.type for block in reply.content)
+    return f"{reply.stop_reason} with {kinds or 'no blocks'}"
 
 
 def _cut(reply: Message, limit: int, most: int) -> str:

@@ -29,7 +29,7 @@ export async function mount(element, packed) {
 
   show(book.start);
   const player = make("div", { className: "ml-player", role: "group", ariaLabel: book.alt });
-  player.append(make("style", {}, book.css), controls, screen);
+  player.append(make("style", {}, book.css), controls, screen, make("div", { innerHTML: book.footer }));
   element.replaceChildren(player);
 }
 

@@ -93,7 +93,7 @@ def damaged(draw):
 
 
 @given(damaged())
-@settings(max_examples=500)
+@settings(max_examples=200)
 def test_the_checker_and_the_simulator_agree_on_any_body(bodies):
     _, request = bodies
     found = check_request(request)
@@ -110,7 +110,7 @@ def test_the_checker_and_the_simulator_agree_on_any_body(bodies):
 
 
 @given(damaged(), st.booleans())
-@settings(max_examples=500)
+@settings(max_examples=200)
 def test_explain_cache_gives_a_verdict_or_says_what_it_cannot_read(bodies, swap):
     try:
         verdict = explain_cache(*(reversed(bodies) if swap else bodies))

@@ -93,4 +93,4 @@ def test_every_kind_of_block_is_known_and_no_beta_block_is_refused():
     assert len(ordinary) > 15
     assert [kind for kind in ordinary - set(BLOCKS) if not OTHER_BLOCKS.fullmatch(kind)] == []
     for kind in kinds(beta.BetaContentBlockParam) - ordinary:
-        assert all(p.severity == "warning" for p in check_request(body(user({"type": kind}))))
+        assert "block_type" not in [p.rule for p in check_request(body(user({"type": kind})))]

@@ -70,7 +70,7 @@ MISSES = {
     "timestamp": (stamped("09:00:01"), stamped("09:00:07"), 0, "system_changed", "system.0.text", "timestamp"),
     "marker on the volatile block": (
         marked_late("Ann asks."), marked_late("Bob asks."), 0, "system_changed", "system.1.text",
-        "move the marker up one block, to `system.0`"),
+        "move the breakpoint up one block, to `system.0`"),
     "automatic marker": (asked("Why?"), asked("How?"), 0, "messages_changed", "messages.0.content", "up one block"),
     "tool order": (
         cached(tools=[A, B]), cached(tools=[B, A]), 0, "tools_changed", "tools.0.name", "Same tools, different order"),
@@ -81,7 +81,7 @@ MISSES = {
     "tools removed": (cached(tools=[A]), cached(), 0, "tools_changed", "tools.0", "removed"),
     "under the minimum": (SHORT, SHORT, 0, "below_minimum", "system.0", "caches from 512"),
     "eleven round trips": (
-        after_calls(), after_calls(*"abcdefghijk"), 0, "lookback", "messages.22.content.0", "second marker"),
+        after_calls(), after_calls(*"abcdefghijk"), 0, "lookback", "messages.22.content.0", "second one"),
     "twenty blocks on": (chat(), chat(*[text("x")] * 20), 0, "lookback", "messages.0.content.20", "20 positions"),
     "five minutes": (cached(), cached(), 300, "expired", "system.0", '"ttl": "1h"'),
     "an hour": (HOURLY, HOURLY, 3600, "expired", "system.0", "No lifetime is longer"),
@@ -164,7 +164,7 @@ def test_bad_markers_are_refused_and_explain_cache_says_so(sent, rule, send):
 LAYERS = cached(user(text("Hi", **MARK)), tools=[tool(description=DOCUMENT, **MARK)])
 CITED = {
     "type": "document",
-    "source": {"type": "text", "data": "A"},
+    "source": {"type": "text", "media_type": "text/plain", "data": "A"},
     "citations": {"enabled": True},
 }
 

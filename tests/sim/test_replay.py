@@ -48,7 +48,7 @@ def cause(sent, recorded, earlier):
         began_cold = earlier and not earlier[0]["cache_read_input_tokens"]
         return "unexplained" if began_cold else "the cache was warm already"
     if has_media(sent):
-        return "an image is counted at a flat rate"
+        return "an image behind a URL is counted at a flat rate"
     return "a server tool adds tokens" if has_server_tools(sent) else "unexplained"
 
 
@@ -65,10 +65,10 @@ def test_recorded_cache_sequences_give_the_same_pattern(traffic):
                 exceptions[cause(sent, recorded, earlier)].append(f"{name}: {theirs}, not {ours}")
             earlier.append(recorded)
     print(f"\nagreed: {dict(agreed)}\nexceptions: {json.dumps(exceptions, indent=1)}")
-    assert agreed == {"nothing": 38, "write": 7, "read": 6, "read+write": 16}
+    assert agreed == {"nothing": 39, "write": 7, "read": 6, "read+write": 16}
     assert {why: len(names) for why, names in exceptions.items()} == {
         "the cache was warm already": 14,
-        "an image is counted at a flat rate": 2,
+        "an image behind a URL is counted at a flat rate": 1,
         "a server tool adds tokens": 2,
         "unexplained": 1,
     }

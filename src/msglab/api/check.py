@@ -16,6 +16,7 @@ from .shape import check_shape, stops_reading
 from .thinking import check_thinking
 from .tools import check_tools
 
+MAX_MESSAGES = 100_000
 LIMITS = (
     "Only the server can verify thinking signatures, URLs, uploaded files and exact token counts."
 )
@@ -58,6 +59,9 @@ def find_problems(body: Any, betas: Sequence[str], *, counting: bool = False) ->
 
 def _apply_rules(body: Json, betas: Sequence[str], counting: bool) -> Iterator[Problem]:
     """Every rule that needs a body of the right shape."""
+    if len(body["messages"]) > MAX_MESSAGES:
+        yield problem("many_messages", "messages")
+        return
     model = MODELS.get(body["model"])
     prefix = Prefix(body)
     yield from check_limits(body, model)

@@ -34,7 +34,7 @@ STANDARD = ANNOTATIONS.union(DOUBTFUL, *REFUSED.values(), {
 
 class Fault(NamedTuple):
     rule: str
-    words: dict[str, object] = {}  # for the rule's message and fix
+    words: dict[str, Any] = {}  # for the rule's message and fix
 
 
 def faults_of(part: Json) -> Iterator[Fault]:

@@ -3,7 +3,7 @@
 import base64
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .body import Json, Place, UnreadFile, all_blocks, option
@@ -53,7 +53,7 @@ def read_picture(data: bytes) -> Picture | None:
     from PIL import GifImagePlugin, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
     # Image.open() would refuse a very large image before we could say how large it is.
-    readers = {
+    readers: dict[str, Callable[[io.BytesIO], Image.Image]] = {
         "image/png": PngImagePlugin.PngImageFile,
         "image/jpeg": JpegImagePlugin.JpegImageFile,
         "image/gif": GifImagePlugin.GifImageFile,

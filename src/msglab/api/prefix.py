@@ -120,7 +120,7 @@ class Prefix:
         self._add_setting("messages", "images", any(block["type"] == "image" for block in blocks))
 
     def _add_turns(self, turns: list[Turn], tools: list[Json]) -> None:
-        deferred = {tool.get("name"): tool for tool in tools if is_deferred(tool)}
+        deferred = {tool.get("name", ""): tool for tool in tools if is_deferred(tool)}
         keeps_thinking_from = _last_question(turns) if self._model.strips_thinking else 0
         for turn in turns:
             opening = TURN_TOKENS

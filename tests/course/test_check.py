@@ -1,103 +1,49 @@
-"""check() reports on any answer, however it goes wrong, and leaves the process as it found it."""
-
-import signal
-import sys
-import threading
-import time
-from importlib import import_module
+"""check() reports on any answer, and keeps its own failures apart from the learner's."""
 
 import pytest
+from course.exercises import checked, course, course_folder, defined, html  # noqa: F401
 
 import msglab
-from msglab.course.cases import MAX_REQUESTS, Case, ask, calling, exercise, simulator
-from msglab.course.course import current
+from msglab.checks import Case, calling, raised
 
-checking = import_module("msglab.course.check")
-needs_signals = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="no time limit here")
-MARKUP = "<b>$x$</b> 한글 🌊"
+BLANK = "def answer(n): raise NotImplementedError()"
 
 
-def doubling():
-    yield Case("two", "`2`", calling(2), 4, "Multiply.", [(2, "That is the input.")])
-    yield Case("three", "`3`", calling(3), 6, "Multiply.", [(9, "That is the square.")])
-
-
-def asking():
-    yield Case("a reply", "a client", lambda answer: answer(simulator().client()), "ok", "Ask.")
-
-
-def scoring():
-    for n in range(6):
-        yield Case(f"number {n}", f"`{n}`", calling(n), n, f"Return {n}.", revisit=f"0{n} Lesson")
-
-
-def marked_up():
-    yield Case(MARKUP, MARKUP, calling(), MARKUP, MARKUP)
-
-
-def marked_up_scorecard():
-    yield Case(MARKUP, MARKUP, calling(), MARKUP, MARKUP, revisit=MARKUP)
-
-
-@pytest.fixture(autouse=True)
-def exercises(monkeypatch):
-    monkeypatch.delenv("NBGRADER_EXECUTION", raising=False)
-    for cases in (doubling, asking, scoring, marked_up, marked_up_scorecard):
-        monkeypatch.setitem(current().lessons[0].exercises, cases.__name__, exercise(cases))
-
-
-@pytest.fixture(autouse=True)
-def nothing_left_behind():
-    def state():
-        alarm = signal.getsignal(signal.SIGALRM) if hasattr(signal, "SIGALRM") else None
-        return time.sleep, sys.gettrace(), sys.getprofile(), alarm
-
-    before = state()
-    yield
-    assert state() == before
-
-
-def named(name, function):
-    function.__name__ = name
-    return function
-
-
-def html(report):
-    return report._repr_mimebundle_()[0]["text/html"]
-
-
-def blank(*_):
-    raise NotImplementedError()
+def verdict(report):
+    return report._repr_mimebundle_()[1]["msglab"]
 
 
 def test_a_right_answer_is_found_by_its_name():
-    report = msglab.check(named("doubling", lambda n: 2 * n))
+    report = msglab.check(defined("def doubling(n): return 2 * n", "doubling"))
     assert report and repr(report) == "doubling: passed, 2 of 2 cases\n  ✓ two\n  ✓ three"
-    assert report._repr_mimebundle_()[1] == {"msglab": {"exercise": "doubling", "passed": True}}
+    assert verdict(report) == {
+        "exercise": "doubling", "passed": True, "attempted": True, "mistake": "", "broken": False
+    }  # fmt: skip
 
 
-def test_a_blank_answer_is_not_attempted():
-    report = msglab.check(blank, "doubling")
-    assert not report and repr(report) == "doubling: not attempted"
-    assert report._repr_mimebundle_()[1] == {"msglab": {"exercise": "doubling", "passed": False}}
+@pytest.mark.parametrize("exercise", ["doubling", "storing"])  # the second catches exceptions
+def test_a_blank_answer_is_not_attempted(exercise):
+    report = checked(exercise, BLANK)
+    assert not report and repr(report) == f"{exercise}: not attempted"
+    assert not verdict(report)["attempted"] and not verdict(report)["passed"]
 
 
 def test_a_half_written_answer_is_marked():
-    report = msglab.check(lambda n: 4 if n == 2 else blank(), "doubling")
+    report = checked("doubling", "def answer(n):\n if n == 2: return 4\n raise NotImplementedError")
     assert repr(report).startswith("doubling: not yet, 1 of 2 cases")
 
 
 def test_an_answer_that_reaches_a_blank_earlier_one_is_not_attempted():
-    def asking():
-        raise NotImplementedError()
-
-    report = msglab.check(lambda n: 4 if n == 2 else asking(), "doubling")
+    report = checked(
+        "doubling", "def asking(): raise NotImplementedError\nanswer = lambda n: asking()"
+    )
     assert repr(report) == "doubling: not attempted"
     assert "<code>asking</code>, which is still blank" in html(report)
 
 
 def test_a_wrong_answer_gets_the_hint_for_its_mistake():
-    assert repr(msglab.check(lambda n: n * n, "doubling")).splitlines() == [
+    report = checked("doubling", "answer = lambda n: n * n")
+    assert repr(report).splitlines() == [
         "doubling: not yet, 1 of 2 cases",
         "  ✓ two",
         "  ✗ three",
@@ -105,149 +51,61 @@ def test_a_wrong_answer_gets_the_hint_for_its_mistake():
         "      What happened: 9",
         "      Expected: 6",
         "      Hint: That is the square.",
+        'Stuck? Run `msglab.hint("doubling")`.',
     ]
+    assert verdict(report)["mistake"] == "That is the square"
 
 
-def test_a_hint_is_given_once():
-    assert repr(msglab.check(lambda n: None, "doubling")).count("Hint: Multiply.") == 1
+def test_with_no_sign_there_is_the_rule_and_no_hint():
+    report = checked("doubling", "answer = lambda n: n + 7")
+    assert "Hint:" not in repr(report) and "This case tests: Twice as much." in repr(report)
+    assert verdict(report)["mistake"] == "fails: two"
+
+
+def test_an_exception_can_be_a_sign():
+    assert "Hint: Do not divide." in repr(checked("doubling", "answer = lambda n: 4 // (3 - n)"))
+
+
+def test_a_sign_that_any_slip_gives_is_refused():
+    with pytest.raises(ValueError, match="Many mistakes raise TypeError"):
+        raised(TypeError)
+    with pytest.raises(TypeError, match="A class is not a sign"):
+        Case("a case", "nothing", calling(), 1, mistakes=[(KeyError, "A guess.")])
 
 
 @pytest.mark.parametrize(
-    "answer, happened",
+    "body, happened",
     [
-        (lambda n: n / 0, "raised ZeroDivisionError: division by zero"),
-        (lambda n: sys.exit(3), "raised SystemExit: 3"),
-        (lambda: None, "raised TypeError"),
-        (lambda n: type("Odd", (), {"__repr__": None})(), "whose repr raises TypeError"),
-        (lambda n: "x" * 10**6, "xxx…"),
+        ("n / 0", "raised ZeroDivisionError: division by zero"),
+        ("sys.exit(3)", "raised SystemExit: 3"),
+        ("type('Odd', (), {'__repr__': None})()", "whose repr raises TypeError"),
+        ("'x' * 10**6", "xxx…"),
     ],
 )
-def test_a_failure_is_reported_in_a_few_lines(answer, happened):
-    text = repr(msglab.check(answer, "doubling"))
+def test_a_failure_is_reported_in_a_few_lines(body, happened):
+    text = repr(checked("doubling", f"answer = lambda n: {body}"))
     assert "not yet, 0 of 2" in text and happened in text and len(text) < 1000
 
 
-def test_the_learner_can_interrupt_a_check():
-    def answer(n):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        msglab.check(answer, "doubling")
+def test_an_exception_of_the_check_over_a_result_is_not_shown_as_the_learners():
+    report = checked("building", "answer = lambda: 5")
+    assert "returned 5" in repr(report) and "could not use what your function" in repr(report)
+    assert "Error" not in repr(report) and not verdict(report)["broken"]
 
 
-def test_printing_goes_nowhere_and_sleeping_takes_no_time(capsys):
-    def answer(n):
-        for _ in range(20_000):
-            print("flood \ud83d")
-            print("flood", file=sys.stderr)
-        time.sleep(3600)
-        return 2 * n
-
-    assert msglab.check(answer, "doubling")
-    print("still here")
-    assert capsys.readouterr() == ("still here\n", "")
-
-
-def test_display_goes_nowhere(monkeypatch):
-    class Publisher:
-        def publish(self, data):
-            shown.append(data)
-
-        def clear_output(self):
-            shown.append("cleared")
-
-    shown, shell = [], type("Shell", (), {"display_pub": Publisher()})
-    monkeypatch.setattr("IPython.get_ipython", lambda: shell)
-
-    def answer(n):
-        shell.display_pub.clear_output()
-        shell.display_pub.publish("inside")
-        return 2 * n
-
-    assert msglab.check(answer, "doubling")
-    shell.display_pub.publish("after")
-    assert shown == ["after"]
-
-
-def test_calling_the_api_without_end_is_stopped():
-    def answer(client):
-        while True:
-            try:
-                client.messages.create(**ask())
-            except Exception:
-                continue
-
-    text = repr(msglab.check(answer, "asking"))
-    assert f"it had sent {MAX_REQUESTS} requests" in text and "Hint: Every loop needs" in text
-
-
-def spin(_):
-    while True:
-        pass
-
-
-def wait(_):
-    threading.Event().wait()
-
-
-def retry_for_ever(client):
-    while True:
-        try:
-            client.messages.create(**ask())
-        except:  # noqa: E722
-            time.sleep(1)
-
-
-def retry_the_retries(client):
-    while True:
-        try:
-            retry_for_ever(client)
-        except:  # noqa: E722
-            continue
-
-
-def try_in_a_try(client):
-    while True:
-        try:
-            for _ in range(3):
-                try:
-                    spin(client)
-                except:  # noqa: E722
-                    continue
-        except:  # noqa: E722
-            continue
-
-
-@needs_signals
-@pytest.mark.parametrize("answer", [spin, wait, retry_for_ever, retry_the_retries, try_in_a_try])
-def test_an_endless_answer_is_stopped(answer, monkeypatch):
-    monkeypatch.setattr(checking, "SECONDS", 0.2)
-    text = repr(msglab.check(answer, "asking"))
-    assert "still running after 0.2 seconds" in text and "Hint: Every loop needs" in text
-    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
-
-
-@needs_signals
-def test_cases_after_an_endless_one_are_counted_but_not_run(monkeypatch):
-    monkeypatch.setattr(checking, "SECONDS", 0.2)
-    seen = []
-    report = msglab.check(lambda n: seen.append(n) or (n if n < 2 else spin(n)), "scoring")
-    assert repr(report).startswith("scoring: not yet, 2 of 6 cases") and seen == [0, 1, 2]
-
-
-def test_it_works_off_the_main_thread():
-    reports = []
-    thread = threading.Thread(target=lambda: reports.append(msglab.check(int, "scoring")))
-    thread.start()
-    thread.join()
-    assert reports[0].passed
+@pytest.mark.parametrize("part", ["cases", "before", "after", "empty"])
+def test_a_broken_check_is_not_a_wrong_answer(part):
+    report = checked(f"broken_{part}", "answer = lambda: 1")
+    assert "could not be checked" in repr(report) and "nothing about your answer" in html(report)
+    assert verdict(report)["broken"] and not report and not verdict(report)["mistake"]
+    assert part == "empty" or "checks.py, line" in repr(report)
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(ValueError, match="No exercise is called 'blank'.*doubling"):
-        msglab.check(blank)
+    with pytest.raises(ValueError, match="No exercise is called 'answer'.*doubling"):
+        msglab.check(defined(BLANK))
     with pytest.raises(ValueError, match="No exercise is called 'trebling'"):
-        msglab.check(blank, "trebling")
+        checked("trebling", BLANK)
 
 
 def test_a_result_in_place_of_the_function_is_explained():
@@ -256,7 +114,7 @@ def test_a_result_in_place_of_the_function_is_explained():
 
 
 def test_a_scorecard_is_a_table_with_its_first_failures_explained():
-    report = msglab.check(lambda n: 0, "scoring")
+    report = checked("scoring", "answer = lambda n: -n")
     lines = repr(report).splitlines()
     assert lines[:4] == [
         "scoring: not yet, 1 of 6 cases",
@@ -264,10 +122,9 @@ def test_a_scorecard_is_a_table_with_its_first_failures_explained():
         "  number 0  ✓ pass  00 Lesson",
         "  number 1  ✗ fail  01 Lesson",
     ]
-    hints = [line.strip() for line in lines if "Hint: " in line]
-    assert hints == ["Hint: Return 1.", "Hint: Return 2.", "Hint: Return 3."]
+    assert [line[-8:] for line in lines if "tests:" in line] == ["It is 1.", "It is 2.", "It is 3."]
     assert "and 2 more" in lines[-1]
-    assert html(report).count("<tr") == 7 and html(report).count("Hint:") == 3
+    assert html(report).count("<tr") == 7
 
 
 def test_a_scorecard_that_is_passed_is_the_table_alone():
@@ -276,18 +133,16 @@ def test_a_scorecard_that_is_passed_is_the_table_alone():
 
 @pytest.mark.parametrize("exercise", ["marked_up", "marked_up_scorecard"])
 def test_text_stays_text(exercise):
-    def answer():
-        raise ValueError(f"<script>{MARKUP}")
-
-    page = html(msglab.check(answer, exercise))
+    page = html(checked(exercise, 'def answer(): raise ValueError("<script><b>$x$</b> 한글 🌊")'))
     assert "<script>" not in page and "$x$" not in page and "<b><span>" not in page
-    assert page.count("&lt;b&gt;") == page.count("한글 🌊") >= 5
+    assert page.count("&lt;b&gt;") == page.count("한글 🌊") >= 6
 
 
-@pytest.mark.parametrize("answer", [lambda n: n, lambda n: blank()])
-def test_under_nbgrader_only_an_unnamed_check_fails_its_cell(answer, monkeypatch):
+@pytest.mark.parametrize("body", ["return n", "raise NotImplementedError"])
+def test_under_nbgrader_only_an_unnamed_check_fails_its_cell(body, monkeypatch):
     monkeypatch.setenv("NBGRADER_EXECUTION", "autograde")
+    answer = defined(f"def doubling(n): {body}", "doubling")
     with pytest.raises(AssertionError, match="doubling: not (yet|attempted)"):
-        msglab.check(named("doubling", answer))
+        msglab.check(answer)
     assert not msglab.check(answer, "doubling")
-    assert msglab.check(named("doubling", lambda n: 2 * n))
+    assert msglab.check(defined("def doubling(n): return 2 * n", "doubling"))

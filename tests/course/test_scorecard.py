@@ -126,7 +126,9 @@ def solved():
 
 
 def failures(report):
-    return {result.case.title: result.happened for result in report.results if not result.passed}
+    return {
+        result.case.title: result.failure.happened for result in report.results if not result.passed
+    }
 
 
 @pytest.mark.parametrize("design", [on_the_kit, on_raw_events])

@@ -52,10 +52,12 @@ def feedback(name, source, variables):
 
 def survivors(name, mutants, variables):
     """The names of those that pass. A mutant is run only as far as its first failure."""
+    from msglab.course import contain
     from msglab.course.course import current
     from msglab.course.judge import judge
     from msglab.course.watch import Watched
 
+    contain.MAX_STEPS = 1_000_000  # so that an endless mutant is cheap
     exercise = current().exercise(name)
     cases, alive = list(exercise.cases()), []
     for title, source in mutants.items():

@@ -8,21 +8,19 @@ notebook's thread, which keeps it apart from a `KeyboardInterrupt` that the code
 import contextlib
 import contextvars
 import os
-import site
 import sys
 import sysconfig
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from types import FrameType
 from typing import Any
 from unittest import mock
 
-MAX_LINES = 1_000_000  # counted and not timed, so that a busy machine gives the same verdict
+MAX_STEPS = 10_000_000  # counted and not timed, so that a busy machine gives the same verdict
 SECONDS: float = 10  # for code that waits, or that spends its time inside a library
-_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), str(Path(__file__).parents[1]))
+_STDLIB = sysconfig.get_path("stdlib")
 
 
 class Runaway(BaseException):
@@ -59,7 +57,7 @@ class _Worker(threading.Thread):
         self._function = function
         self._variables = contextvars.copy_context()
         self._finished = threading.Event()
-        self._lines = 0
+        self._steps = 0
 
     def run(self) -> None:
         sys.settrace(self._on_call)
@@ -78,20 +76,28 @@ class _Worker(threading.Thread):
         self._finished.set()
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
-        """Follow no library's lines: a thread that slept there might hold one of its locks."""
-        if frame.f_globals.get("__file__", "").startswith(_LIBRARIES):
+        """Follow no library's code: a thread that slept there might hold one of its locks."""
+        if _in_library(frame):
             return None
+        frame.f_trace_opcodes = True  # `while True: pass` on one line never begins a new line
         return self._on_step
 
     def _on_step(self, frame: FrameType, event: str, argument: Any) -> Any:
-        self._lines += 1
-        if self._lines > MAX_LINES:
-            self._finish(Outcome(error=Runaway(f"it had run {MAX_LINES:,} lines without ending")))
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            self._finish(Outcome(error=Runaway(f"it had run {MAX_STEPS:,} steps without ending")))
         if event == "exception" and isinstance(argument[1], Runaway):
             self._finish(Outcome(error=argument[1]))
         if self.abandoned or self._finished.is_set():
             threading.Event().wait()  # for ever
         return self._on_step
+
+
+def _in_library(frame: FrameType) -> bool:
+    """msglab and the lessons' checks count as libraries, wherever they are installed."""
+    file, module = frame.f_globals.get("__file__") or "", frame.f_globals.get("__name__", "")
+    is_installed = "site-packages" in file or "dist-packages" in file
+    return is_installed or file.startswith(_STDLIB) or module.startswith("msglab")
 
 
 @contextlib.contextmanager

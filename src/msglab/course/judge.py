@@ -7,18 +7,21 @@ from pathlib import Path
 
 import anthropic
 
-from . import slips
+from . import crashes, slips
 from .cases import Case, Exercise
 from .contain import Runaway, TooSlow, contained
 from .difference import Expect, first_difference, same_kind, short
 from .report import Failure
-from .watch import Watched
+from .watch import Call, Watched
 
 # No task asks for one of these, so it is a crash even in a case that catches every exception.
 _ACCIDENTS = (AttributeError, LookupError, NameError, TypeError, UnicodeError)
 # What a check's own code raises when an answer gives it something of another shape.
 _MISFITS = (AttributeError, LookupError, StopIteration, TypeError, ValueError, anthropic.APIError)
 _NO_WAY_OUT = "Every loop needs a way out. Look at what must change for yours to end."
+_STUCK = (
+    "Look for a loop or a wait with no end. If there is none, the machine was busy: check again."
+)
 ENDLESS, TOO_SLOW = "endless loop", "too slow"
 
 
@@ -27,18 +30,13 @@ def judge(exercise: Exercise, case: Case, watched: Watched) -> Failure | None:
     outcome = contained(partial(case.run, watched))
     error = outcome.error
     if isinstance(error, TooSlow):
-        return Failure(TOO_SLOW, f"stopped, because {error}")
+        return Failure(TOO_SLOW, f"stopped, because {error}", _STUCK)
     if isinstance(error, Runaway):
         return Failure(ENDLESS, f"stopped, because {error}", _NO_WAY_OUT)
 
     for call in watched.calls:
         if slip := slips.in_call(watched, call, exercise.returns):
-            happened = (
-                f"returned {short(call.returned)}"
-                if call.has_returned
-                else "it could not be called"
-            )
-            return Failure(slip.label, happened, slip.hint)
+            return Failure(slip.label, _ending(call), slip.hint)
 
     if error is None and not first_difference(case.expected, outcome.value):
         return None
@@ -56,26 +54,18 @@ def judge(exercise: Exercise, case: Case, watched: Watched) -> Failure | None:
 
 def _crashed(case: Case, watched: Watched, error: BaseException) -> Failure:
     line = watched.line_of(error)
-    slip = _foreseen(case.hint_for_error(error)) or slips.in_error(error, line)
+    slip = _foreseen(case.hint_for_error(error))
+    if slip is None and isinstance(error, anthropic.BadRequestError):
+        slip = _left_behind(watched)
+    slip = slip or crashes.in_error(error, line)
     label, hint = slip or (f"raises {type(error).__name__}", "")
     return Failure(label, f"raised {describe(error)}", hint, str(line or ""))
 
 
 def _wrong_result(exercise: Exercise, case: Case, watched: Watched, result: object) -> Failure:
-    slip = None
-    if watched.calls:
-        last = watched.calls[-1]
-        slip = slips.in_history(last)
-        is_direct = last.has_returned and last.returned is result
-        has_a_type = case.expected is not None and not isinstance(case.expected, Expect)
-        if (
-            is_direct
-            and has_a_type
-            and exercise.returns is object
-            and not same_kind(case.expected, result)
-        ):
-            slip = slips.wrong_type(watched, result, [type(case.expected)])
-    slip = slip or _foreseen(case.hint_for_result(result))
+    slip = _left_behind(watched) or _foreseen(case.hint_for_result(result))
+    if slip is None and exercise.returns is object:
+        slip = _unlike_expected(case, watched, result)
     if slip:
         return Failure(slip.label, short(result), slip.hint)
 
@@ -88,12 +78,11 @@ def _wrong_result(exercise: Exercise, case: Case, watched: Watched, result: obje
 
 def _unusable(case: Case, watched: Watched, error: BaseException) -> Failure:
     """The answer ended well, and the check then raised over what it gave or left behind."""
-    last = watched.calls[-1]
-    happened = f"returned {short(last.returned)}" if last.has_returned else "it did not return"
-    slip = slips.in_history(last) or _foreseen(case.hint_for_error(error))
-    if slip is None and isinstance(error, anthropic.APIStatusError):
-        said = f"The API refused a request that was made from your answer: {error.api_message}"
-        slip = slips.refused(error) or slips.Slip("request refused", said)
+    happened = _ending(watched.calls[-1])
+    slip = _left_behind(watched) or _foreseen(case.hint_for_error(error))
+    if isinstance(error, anthropic.BadRequestError):
+        happened = f"the API refused a request made from your answer: {error.api_message}"
+        slip = slip or crashes.refused(error) or slips.Slip("request refused", "")
     if slip:
         return Failure(slip.label, happened, slip.hint)
     difference = (
@@ -101,6 +90,27 @@ def _unusable(case: Case, watched: Watched, error: BaseException) -> Failure:
         f"Compare their form with the task. (The check stopped at {place_in_checks(error)}.)"
     )
     return Failure("result in another form", happened, difference=difference)
+
+
+def _ending(call: Call) -> str:
+    return f"returned {short(call.returned, 160)}" if call.has_returned else "it gave no result"
+
+
+def _left_behind(watched: Watched) -> slips.Slip | None:
+    """The slips that show in the arguments and the result of the last call."""
+    if not watched.calls:
+        return None
+    last = watched.calls[-1]
+    return slips.in_history(watched, last) or slips.in_variables(watched, last)
+
+
+def _unlike_expected(case: Case, watched: Watched, result: object) -> slips.Slip | None:
+    """Where an exercise names no type, what a case expects the answer to return shows one."""
+    is_returned = any(call.has_returned and call.returned is result for call in watched.calls)
+    has_a_type = case.expected is not None and not isinstance(case.expected, Expect)
+    if is_returned and has_a_type and not same_kind(case.expected, result):
+        return slips.wrong_type(watched, result, [type(case.expected)])
+    return None
 
 
 def _foreseen(hint: str) -> slips.Slip | None:

@@ -19,6 +19,13 @@ class Failure:
     line: str = ""  # of the learner's code, if it raised
     difference: str = ""
 
+    def repeats(self, other: "Failure") -> bool:
+        if self.line and self.line == other.line:
+            return True
+        if self.hint:
+            return self.label == other.label
+        return self.happened == other.happened
+
 
 @dataclass(frozen=True)
 class Result:
@@ -85,17 +92,16 @@ class Report:
 
     def _rows(self) -> list[tuple[str, dict[str, str]]]:
         """A line for each case, with details for the first failures that have a cause of their own."""
-        rows, causes, is_scorecard = [], set[str](), bool(self._table())
+        rows, is_scorecard = [], bool(self._table())
+        explained: list[Failure] = []
         for result in self.results:
-            details = {}
-            if result.failure and len(causes) < EXPLAINED:
-                cause = result.failure.line or result.failure.hint or result.failure.happened
-                if cause not in causes:
-                    causes.add(cause)
-                    details = _details(result.case, result.failure)
+            details, failure = {}, result.failure
+            if failure and len(explained) < EXPLAINED and not any(map(failure.repeats, explained)):
+                explained.append(failure)
+                details = _details(result.case, failure)
             if details or not is_scorecard:
                 rows.append((f"{result.mark} {result.case.title}", details))
-        more = len(self.failures) - len(causes)
+        more = len(self.failures) - len(explained)
         if is_scorecard and more:
             rows.append((f"… and {more} more. Fix the above, then check again.", {}))
         return rows

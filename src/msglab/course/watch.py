@@ -59,6 +59,13 @@ class Watched:
             call.returned.close()  # or Python warns, cells later, that it was never awaited
         return call.returned
 
+    def arguments(self, call: Call) -> dict[str, Any]:
+        """By the names of the answer's own parameters."""
+        try:
+            return inspect.signature(self.answer).bind(*call.arguments, **call.keywords).arguments
+        except (TypeError, ValueError):  # they do not fit, or a built-in has no signature
+            return {}
+
     @property
     def errors(self) -> list[BaseException]:
         """Those that came out of the answer, even if the case then caught them."""

@@ -14,6 +14,13 @@ or it has no code, and lists a mutant that passes the check:
 """
 
 import tomllib
+from unittest import mock
+
+from msglab.course import contain
+from msglab.course.course import current
+from msglab.course.judge import judge
+from msglab.course.report import Report, Result
+from msglab.course.watch import Watched
 
 KINDS = ("right", "hint", "fails", "equivalent")
 
@@ -34,30 +41,24 @@ def source_of(entry, solution):
     return solution.replace(entry["old"], entry["new"])
 
 
-# These two run among a solved lesson's variables, where msglab has been imported afresh.
+# The rest runs among a solved lesson's variables, where this module and msglab are imported afresh.
 
 
-def feedback(name, source, variables):
-    """What the check says to this code, as values that can be pickled."""
-    import msglab
+def first_failure(name, source, variables, title=None):
+    """The hint and the text for the first case that this code fails, or None if it passes.
 
-    report = msglab.check(_defined(name, source, variables), name)
-    return {
-        "passed": report.passed,
-        "hint": report.failures[0].hint if report.failures else "",
-        "failed": [result.case.title for result in report.results if not result.passed],
-        "text": repr(report),
-    }
+    With a title, only that case is tried.
+    """
+    exercise = current().exercise(name)
+    cases = [case for case in exercise.cases() if title in (None, case.title)]
+    result = _first_failed(exercise, cases, _defined(name, source, variables))
+    if result is None:
+        return None
+    return {"hint": result.failure.hint, "text": f"{source}\n{Report(name, [result])!r}"}
 
 
 def survivors(name, mutants, variables):
-    """The names of those that pass. A mutant is run only as far as its first failure."""
-    from msglab.course import contain
-    from msglab.course.course import current
-    from msglab.course.judge import judge
-    from msglab.course.watch import Watched
-
-    contain.MAX_STEPS = 1_000_000  # so that an endless mutant is cheap
+    """The names of those that pass."""
     exercise = current().exercise(name)
     cases, alive = list(exercise.cases()), []
     for title, source in mutants.items():
@@ -65,12 +66,20 @@ def survivors(name, mutants, variables):
             answer = _defined(name, source, variables)
         except Exception:  # the cell itself fails
             continue
-        killer = next((case for case in cases if judge(exercise, case, Watched(answer))), None)
-        if killer is None:
+        with mock.patch.object(contain, "MAX_STEPS", 1_000_000):  # an endless mutant is cheap
+            result = _first_failed(exercise, cases, answer)
+        if result is None:
             alive.append(title)
         else:  # the next mutant changes much the same line, so this case is tried first
-            cases.sort(key=lambda case: case is not killer)
+            cases.sort(key=lambda case: case is not result.case)
     return alive
+
+
+def _first_failed(exercise, cases, answer):
+    for case in cases:
+        if failure := judge(exercise, case, Watched(answer)):
+            return Result(case, failure)
+    return None
 
 
 def _defined(name, source, variables):

@@ -28,14 +28,13 @@ def solved(lesson):
     with session({"MSGLAB_COURSE": str(current().folder)}) as cells:
         failed = cells.run_all(notebook)
         assert failed is None, describe(failed)
-        cells.run("import lessons.answers as _answers")
+        cells.run("import importlib, lessons.answers; _answers = importlib.reload(lessons.answers)")
         yield cells
 
 
-def feedback(solved, lesson, name, entry):
-    source = source_of(entry, lesson.solution(name))
-    said = solved.value(f"_answers.feedback({name!r}, {source!r}, globals())")
-    return said | {"text": f"{source}\n{said['text']}"}
+def failure(solved, lesson, name, entry):
+    source, title = source_of(entry, lesson.solution(name)), entry.get("fails")
+    return solved.value(f"_answers.first_failure({name!r}, {source!r}, globals(), {title!r})")
 
 
 def test_each_exercise_has_hints_and_a_why(lesson):
@@ -52,8 +51,8 @@ def test_another_right_answer_passes(lesson, solved):
         solution = lesson.solution(name)
         for entry in rights:
             assert ast.dump(ast.parse(source_of(entry, solution))) != ast.dump(ast.parse(solution))
-            said = feedback(solved, lesson, name, entry)
-            assert said["passed"], said["text"]
+            failed = failure(solved, lesson, name, entry)
+            assert failed is None, failed["text"]
 
 
 def test_each_wrong_answer_gets_its_feedback(lesson, solved):
@@ -61,14 +60,12 @@ def test_each_wrong_answer_gets_its_feedback(lesson, solved):
     for name in lesson.exercise_names:
         hinted, others = entries(lesson, name, "hint"), entries(lesson, name, "fails")
         assert len(hinted + others) >= 2, f"{name} needs two wrong answers in wrong.toml"
-        for entry in hinted:
-            said = feedback(solved, lesson, name, entry)
-            if entry["hint"] not in said["hint"]:
-                problems.append(f"Wanted the hint {entry['hint']!r} for:\n{said['text']}")
-        for entry in others:
-            said = feedback(solved, lesson, name, entry)
-            if entry["fails"] not in said["failed"]:
-                problems.append(f"Wanted {entry['fails']!r} to fail for:\n{said['text']}")
+        for entry in hinted + others:
+            failed = failure(solved, lesson, name, entry)
+            if failed is None:
+                problems.append(f"{name}: this passes, or names no case: {entry}")
+            elif entry.get("hint", "") not in failed["hint"]:
+                problems.append(f"Wanted the hint {entry['hint']!r} for:\n{failed['text']}")
     if problems:
         pytest.fail("\n\n".join(problems), pytrace=False)
 
@@ -78,8 +75,8 @@ def test_each_mutant_fails_or_is_equivalent(lesson, solved):
     problems = []
     for name in lesson.exercise_names:
         solution = lesson.solution(name)
-        said = feedback(solved, lesson, name, {"source": solution})
-        assert said["passed"], said["text"]  # or else every mutant would fail, and prove nothing
+        failed = failure(solved, lesson, name, {"source": solution})
+        assert failed is None, failed["text"]  # or else every mutant would fail, and prove nothing
         alive = solved.value(f"_answers.survivors({name!r}, {mutants(solution)!r}, globals())")
         listed = {
             each["mutant"]: each["equivalent"] for each in entries(lesson, name, "equivalent")

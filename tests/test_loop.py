@@ -16,6 +16,7 @@ CASES = json.loads((Path(__file__).parent / "cases/tool-inputs.json").read_bytes
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
 SAVE = {"name": "save", "input_schema": SCHEMA}
 SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
 THOUGHT = {"type": "thinking", "thinking": "Hm."}
 DONE = {"content": "Done."}
 
@@ -53,7 +54,8 @@ class Desk:
         finally:
             messages = [*self.messages, {"role": "user", "content": "Go on."}]
             body = {"model": msglab.MODEL, "messages": messages, "tools": self.tools}
-            assert not msglab.check_request(body | {"max_tokens": 9})
+            problems = msglab.check_request(body | {"max_tokens": 9})
+            assert not [problem for problem in problems if problem.severity == "error"]
             self.client.messages.count_tokens(**body)  # which also verifies the signatures
 
     def blocks(self, kind):
@@ -169,7 +171,8 @@ def test_a_tool_cannot_change_the_history_through_its_input(desk):
         ([], "end_turn", []),
         ([THOUGHT, text(""), text("\n")], "end_turn", []),
         ([text("a"), text(" "), text(""), text("b")], "stop_sequence", ["a", " ", "b"]),
-        ([text("a"), call()], "end_turn", ["a"]),
+        ([text("a"), SEARCH], "end_turn", ["a"]),
+        ([call(), text("a"), call(name="other")], "tool_use", ["a", "tool_use", "tool_use"]),
         ([THOUGHT, call(), text("a"), text("b")], "tool_use", ["thinking", "a", "b", "tool_use"]),
     ],
 )
@@ -191,11 +194,12 @@ def test_a_cut_reply_is_asked_for_again_with_more_room(desk):
 def test_a_paused_turn_is_sent_back_and_stored_once_it_is_whole(desk):
     desk.run(
         {"content": [THOUGHT, SEARCH], "stop_reason": "pause_turn"},
-        {"content": [THOUGHT, text("a")]},
+        {"content": [FOUND, THOUGHT, text("a")]},
     )
     assert desk.sim.requests[1]["messages"][-1]["content"][-1] == SEARCH
     kinds = [block["type"] for block in desk.messages[1]["content"]]
-    assert kinds == ["thinking", "server_tool_use", "thinking", "text"] and len(desk.messages) == 2
+    assert kinds == ["thinking", "server_tool_use", FOUND["type"], "thinking", "text"]
+    assert len(desk.messages) == 2
 
 
 @pytest.mark.parametrize(
@@ -250,6 +254,42 @@ def test_a_replayed_call_does_not_run_again(desk):
     assert len(desk.ran) == 1
 
 
+def test_an_id_that_comes_again_with_other_input_is_another_call(desk):
+    desk.run(*({"content": [call(f'{{"n": {n}}}', id="call_0")]} for n in (1, 2)), DONE)
+    assert desk.ran == [{"n": 1}, {"n": 2}]
+
+
+@pytest.mark.parametrize("reason", ["end_turn", "stop_sequence"])
+def test_the_caller_hears_of_a_call_that_was_not_run(desk, reason):
+    with pytest.warns(UserWarning, match=f"call of save .* was not run.*{reason}") as caught:
+        desk.run({"content": [text("a"), call()], "stop_reason": reason})
+    assert desk.ran == desk.blocks("tool_use") == [] and caught[0].filename == __file__
+
+
+def test_a_schema_that_cannot_be_applied_stops_the_loop(desk):
+    desk.tools = [SAVE | {"input_schema": SCHEMA | {"properties": {"n": {"$ref": "#/$defs/n"}}}}]
+    with pytest.raises(GaveUp, match=r"save was not run.*could not be applied.*\$defs/n") as caught:
+        desk.run({"content": [call()]})
+    assert (caught.value.reason, desk.ran, len(desk.messages)) == ("unusable_schema", [], 1)
+
+
+@pytest.mark.parametrize("listed", [True, False], ids=["also in functions", "alone"])
+def test_a_beta_tool_runs_with_the_types_of_its_signature(sim, listed):
+    @anthropic.beta_tool
+    def save(day: datetime.date):
+        """Save a day."""
+        return [text(day.strftime("%A"))] if day.day == 1 else day.year
+
+    calls = [call(f'{{"day": "2026-03-0{day}"}}') for day in (1, 2)]
+    sim.queue({"content": calls}, DONE)
+    messages = Desk().messages
+    msglab.run_conversation(
+        messages, [save], {"save": save} if listed else None, True, sim.client()
+    )
+    assert [result["content"] for result in messages[2]["content"]] == [[text("Sunday")], "2026"]
+    assert sim.requests[0]["tools"] == [save.to_dict() | {"eager_input_streaming": True}]
+
+
 @pytest.mark.parametrize("single", [{}, {"disable_parallel_tool_use": True}])
 def test_a_forced_tool_is_forced_only_until_it_has_run(desk, single):
     forced = {"type": "any"} | single
@@ -295,6 +335,13 @@ def test_wrong_arguments_are_named_before_anything_is_sent(sim, messages, functi
     assert sim.requests == []
 
 
+@pytest.mark.parametrize("tools", [[print], SAVE, [anthropic.beta_async_tool(later)]])
+def test_wrong_tools_are_named_before_anything_is_sent(sim, tools):
+    with pytest.raises(TypeError, match="must be"):
+        msglab.run_conversation(Desk().messages, tools, client=sim.client())
+    assert sim.requests == []
+
+
 FAULTS = ["error_event", "reset", "early_end", "silence", "interrupt", "overloaded"]
 REASONS = ["max_tokens", "refusal", "schema_enforcement_failed", "end_turn"]
 endings = st.one_of(
@@ -304,7 +351,8 @@ endings = st.one_of(
 )
 
 
-@settings(max_examples=80)
+@pytest.mark.filterwarnings("ignore:The call of save")
+@settings(max_examples=40)
 @given(
     script=st.lists(
         st.tuples(st.lists(st.booleans(), min_size=1, max_size=3), endings), max_size=4

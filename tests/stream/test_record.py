@@ -1,4 +1,6 @@
+import asyncio
 import json
+import signal
 
 import anthropic
 import httpx2
@@ -6,10 +8,13 @@ import pytest
 from stream.frames import FRAMES, HEAD, TEXT, delta, ending, frame, start
 
 import msglab
+from msglab.stream import interrupts
 
 KEY = "not-a-real-key-0123456789"
 OVERLOADED = {"type": "overloaded_error", "message": "Overloaded"}
 REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 99}
+HELLO = REQUEST | {"messages": [{"role": "user", "content": "Hello"}]}
+LEGACY = "fine-grained-tool-streaming-2025-05-14"
 
 
 def test_a_whole_stream_even_byte_by_byte(replay):
@@ -168,3 +173,100 @@ def test_how_the_bytes_are_chunked_does_not_matter(replay, odd):
     assert len(expected) >= len(FRAMES)
     for chunks in chunkings:
         assert [event[1:] for event in replay(*chunks).events] == expected
+
+
+@pytest.mark.parametrize("fault", [None, "reset", "silence", "interrupt", "error_event"])
+def test_the_async_twin_gives_the_same_trace(fault):
+    one, two = (msglab.Simulator(realtime=False) for _ in range(2))
+    for sim in (one, two):
+        sim.queue({"content": TEXT * 9, "fault": fault})
+    seen = []
+
+    async def note(event):
+        seen.append(event)
+
+    trace = asyncio.run(msglab.record_async(two.async_client(), on_event=note, **HELLO))
+    assert trace == msglab.record(one.client(), **HELLO) and seen == trace.events
+    assert (trace.outcome == "finished") == (fault is None)
+
+
+def test_the_async_twin_lets_a_cancellation_through_and_refuses_a_sync_client(sim):
+    async def cancel(event):
+        asyncio.current_task().cancel()
+        await asyncio.sleep(0)
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(msglab.record_async(sim.async_client(), on_event=cancel, **HELLO))
+    with pytest.raises(TypeError, match="takes an async client"):
+        asyncio.run(msglab.record_async(sim.client(), **HELLO))
+
+
+@pytest.mark.parametrize(
+    ("options", "unset"),
+    [
+        ({}, "buffered"),
+        ({"betas": []}, "buffered"),
+        ({"betas": [LEGACY]}, "fine-grained"),
+        ({"extra_headers": {"anthropic-beta": f"other,{LEGACY}"}}, "fine-grained"),
+    ],
+)
+def test_the_mode_of_a_tool_follows_its_field_and_then_the_header(replay, options, unset):
+    tools = [{"name": str(eager), "eager_input_streaming": eager} for eager in (None, True, False)]
+    trace = replay(*FRAMES, tools=[*tools, {"type": "bash_20250124", "name": "bash"}], **options)
+    assert trace.modes == {"None": unset, "True": "fine-grained", "False": "buffered"}
+
+
+def test_one_beta_must_still_be_in_a_list(sim):
+    with pytest.raises(TypeError, match="list of names"):
+        msglab.record(sim.client(), betas=LEGACY, **HELLO)
+
+
+def press_stop(event):
+    signal.raise_signal(signal.SIGINT)
+
+
+def raise_interrupt(event):
+    raise KeyboardInterrupt
+
+
+@pytest.fixture
+def keyboard(monkeypatch):
+    """Ctrl-C as in a terminal, with no memory of another test's."""
+    monkeypatch.setattr(interrupts, "_latest", {})
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
+
+
+@pytest.mark.parametrize("interrupt", [press_stop, raise_interrupt])
+def test_a_second_interrupt_ends_a_loop(sim, keyboard, interrupt):
+    kept, outcomes = sim.client(), []
+    with pytest.raises(KeyboardInterrupt):
+        for _ in range(10):
+            client = sim.client() if interrupt is press_stop else kept
+            outcomes.append(msglab.record(client, on_event=interrupt, **HELLO).outcome)
+    assert outcomes == ["interrupted"] and len(sim.requests) == 2
+
+
+def test_an_interrupt_long_after_the_last_is_a_first(sim, keyboard, monkeypatch):
+    monkeypatch.setattr(interrupts, "SOON", 0)
+    for _ in range(3):
+        assert msglab.record(sim.client(), on_event=press_stop, **HELLO).outcome == "interrupted"
+
+
+def test_the_interrupt_of_the_simulator_is_never_a_second(sim):
+    client = sim.client()
+    sim.queue(*[{"content": TEXT * 9, "fault": "interrupt"}] * 3)
+    try:
+        outcomes = [msglab.record(client, **HELLO).outcome for _ in range(3)]
+    except KeyboardInterrupt:
+        outcomes = "raised"
+    assert outcomes == ["interrupted"] * 3
+
+
+def test_dollars_in_a_table_are_not_typeset(replay):
+    table = replay(*FRAMES[:2], delta(0, type="text_delta", text="$5 and $6 <b>")).to_frame()
+    assert table.text[2] == "$5 and $6 <b>"
+    for shown in (table, table.tail(1), table[table.text != ""]):
+        html = shown._repr_html_()
+        assert "mathjax_ignore" in html and "$5 and $6 &lt;b&gt;" in html

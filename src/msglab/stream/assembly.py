@@ -1,26 +1,26 @@
 """Events put together into a reply, by the rules of grammar.py."""
 
 import json
-from dataclasses import dataclass, field
+from collections import defaultdict
 from typing import Any
 
-from .events import TEXT_KEYS, Event, Json, parse_object
+from .events import TEXT_KEYS, Event, Json, join_pieces, parse_object
 from .grammar import CARRIES, FAULTS, GRAMMAR
 
 
-@dataclass
 class Block:
     """One content block: what its start event said, and the pieces that came after."""
 
-    index: int
-    start: Json
-    pieces: dict[str, list[str]] = field(default_factory=dict)  # by key, such as "text"
-    citations: list[Any] = field(default_factory=list)
-    closed: bool = False
+    def __init__(self, index: int, start: Json) -> None:
+        self.index, self.start = index, start
+        self.type: str = start["type"]
+        self.is_call = self.type == "tool_use"
+        self.pieces = defaultdict[str, list[str]](list)  # by key, such as "text"
+        self.citations: list[Any] = []
+        self.closed = False
 
-    @property
-    def is_call(self) -> bool:
-        return bool(self.start["type"] == "tool_use")
+    def carries(self, key: str) -> bool:
+        return self.type not in CARRIES or key in CARRIES[self.type]
 
     @property
     def fragments(self) -> list[str]:
@@ -33,7 +33,7 @@ class Block:
         block = dict(self.start)
         for key in ("text", "thinking"):
             if key in self.pieces:
-                block[key] = str(block.get(key) or "") + "".join(self.pieces[key])
+                block[key] = str(block.get(key) or "") + join_pieces(self.pieces[key])
         if any(self.pieces.get("signature", [])):  # replaced, as the SDK does, and not added to
             block["signature"] = [piece for piece in self.pieces["signature"] if piece][-1]
         if self.citations:
@@ -75,29 +75,29 @@ class Assembly:
             self.fault = {"type": fault, "message": f"{FAULTS[fault]} At: {str(evidence)[:160]!r}"}
 
     def _add(self, event: Event) -> None:
-        match event.name, event.data:
-            case "content_block_delta", {"delta": {"type": str()} as delta}:
-                self._add_delta(delta, event)
-            case "content_block_start", {"content_block": start}:
-                self._start_block(event.block, start, event)
-            case "content_block_stop", _:
-                if block := self._block_of(event):
-                    block.closed = True
-            case "message_start", {"message": dict(message)}:
-                self._start_message(message, event)
-            case "message", dict(message):  # a reply that was not streamed
-                self._start_message(message, event)
-            case "message_delta", dict(data) if isinstance(data.get("delta"), dict | None):
-                self._update_message(data.get("delta") or {}, data.get("usage"), event)
-            case "error", {"error": dict(error)}:
-                self.error = error
-            case "error", data:
-                self.error = {"type": "unknown", "message": str(data)}
-            case name, data if name.startswith(("message_start", "message_delta", "content_block")):
-                self._fail("unreadable_event", data)
-            case "unknown" | "message", str(text) if text.startswith("{"):
-                self._fail("unreadable_event", text)
-            # Anything else says nothing about the reply: ping, message_stop, [DONE], a new event.
+        data = event.data
+        try:
+            match event.name:
+                case "content_block_delta":
+                    self._add_delta(data["delta"], event)
+                case "content_block_start":
+                    self._start_block(event.block, data["content_block"], event)
+                case "content_block_stop":
+                    if block := self._block_of(event):
+                        block.closed = True
+                case "message_start":
+                    self._start_message(data["message"], event)
+                case "message" if "content" in data:  # a reply that was not streamed
+                    self._start_message(data, event)
+                case "message_delta":
+                    self._update_message(data.get("delta") or {}, data.get("usage"), event)
+                case "error":
+                    self.error = _error_in(data)
+                case "unknown" | "message" if isinstance(data, str) and data.startswith("{"):
+                    self._fail("unreadable_event", data)
+                # Others say nothing of the reply: ping, message_stop, [DONE], one yet to be invented.
+        except (AttributeError, KeyError, TypeError):  # it has not the shape that its name promises
+            self._fail("unreadable_event", data)
 
     def _start_message(self, message: Json, event: Event) -> None:
         if self.message is not None and self.message.get("id") == message.get("id"):
@@ -122,10 +122,9 @@ class Assembly:
         if isinstance(usage, dict):  # these are totals: never add them up
             self.message["usage"] = _updated(self.message.get("usage"), usage)
 
-    def _start_block(self, index: int | None, start: Any, event: Event) -> None:
-        if not isinstance(start, dict) or not isinstance(start.get("type"), str):
-            self._fail("unreadable_event", event.data)
-            return
+    def _start_block(self, index: int | None, start: Json, event: Event) -> None:
+        if not isinstance(start["type"], str):
+            raise TypeError("A block's type is a string.")
         block = Block(len(self.blocks) if index is None else index, start)
         if earlier := self._at_index.get(block.index):
             if earlier.start == start and not earlier.closed:
@@ -143,25 +142,20 @@ class Assembly:
         return still_open[0] if len(still_open) == 1 else None
 
     def _add_delta(self, delta: Json, event: Event) -> None:
-        block = self._block_of(event)
-        if delta["type"] in TEXT_KEYS:
-            key = TEXT_KEYS[delta["type"]]
-            piece = delta.get(key)
-            if isinstance(piece, str):
-                self._add_piece(block, key, piece, event)
-            elif piece is not None or key not in delta:
-                self._fail("unreadable_event", event.data)
-        elif delta["type"] == "citations_delta" and block and delta.get("citation"):
-            block.citations.append(delta["citation"])
-
-    def _add_piece(self, block: Block | None, key: str, piece: str, event: Event) -> None:
-        if block and key in CARRIES.get(block.start["type"], {key}):
-            block.pieces.setdefault(key, []).append(piece)
-            if block.is_call and piece.strip():
+        block, key = self._block_of(event), TEXT_KEYS.get(delta["type"])
+        if key is None:
+            if block and delta.get("citation"):
+                block.citations.append(delta["citation"])
+            return
+        piece = "" if delta[key] is None else delta[key]
+        says_something = bool(piece.strip())
+        if block and block.carries(key):
+            block.pieces[key].append(piece)
+            if says_something and block.is_call:
                 self._arrive("input", event)
                 if block.closed:
                     self._fail("input_after_stop", event.data)
-        elif key in ("text", "partial_json") and piece.strip():
+        elif says_something and key in ("text", "partial_json"):
             # White space or thinking that has gone astray is no loss, but an answer or input is.
             self._fail("delta_of_wrong_type" if block else "delta_without_block", event.data)
 
@@ -191,6 +185,13 @@ def _without_echo(events: list[Event]) -> list[Event]:
     end = names.index("message_stop") + 1
     said = {repr(event.data) for event in events[:end]}
     return events[:end] + [event for event in events[end:] if repr(event.data) not in said]
+
+
+def _error_in(data: Any) -> Json:
+    match data:
+        case {"error": dict(error)}:
+            return error
+    return {"type": "unknown", "message": str(data)}
 
 
 def _updated(old: object, new: Json) -> Json:

@@ -42,8 +42,8 @@ class Attempt:
     def end(self, error: BaseException | None = None, *, read_to_end: bool = False) -> None:
         """The first ending counts. An interrupt or a cancellation is no failure of the line."""
         if self.ended is None:
-            self.ended, self.read_to_end = self.clock.now(), read_to_end
             self.failure = failure_of(error) if isinstance(error, Exception) else None
+            self.read_to_end, self.ended = read_to_end, self.clock.now()
             self.on_end(self)
 
     def abandon(self) -> None:

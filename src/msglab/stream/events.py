@@ -11,6 +11,7 @@ TEXT_KEYS = {
     "signature_delta": "signature",
 }
 MAX_NESTING = 200  # twice what a tool input may have, and well within Python's stack
+_DECODER = json.JSONDecoder()
 
 
 class Event(NamedTuple):
@@ -48,17 +49,23 @@ def read_event(t: float | None, name: str | None, text: str) -> Event:
     if data is None:
         return Event(t, name or "unknown", text)
     if not name or name == "message":  # the standard's name for a frame that has none
-        name = str(data.get("type", "error" if "error" in data else "unknown"))
+        name = "error" if data.get("error") else str(data.get("type", name or "unknown"))
     return Event(t, name, data)
+
+
+def join_pieces(pieces: list[str]) -> str:
+    """A gateway that counts in UTF-16 may cut an emoji in two. This makes it one again."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def parse_object(text: str, max_nesting: int = MAX_NESTING) -> Json | None:
     """The JSON object that `text` holds, or None if it holds none or nests too deeply."""
+    text = text.strip()
     try:
-        data = json.loads(text)
+        data, end = _DECODER.raw_decode(text)
     except (ValueError, RecursionError):
         return None
-    if not isinstance(data, dict):
+    if not isinstance(data, dict) or end < len(text):
         return None
     if len(text) > max_nesting and _nesting(data) > max_nesting:  # each level takes a character
         return None

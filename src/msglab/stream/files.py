@@ -33,9 +33,6 @@ def read_text(path: Path) -> str:
 
 def write_text(path: Path, text: str, *, flush_to_disk: bool = True) -> None:
     """Write beside the target and then rename, so that a failure leaves the old file whole."""
-    path = Path(os.path.realpath(path)) if path.is_symlink() else path
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save {path.name}: there is no folder {path.parent}.")
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:

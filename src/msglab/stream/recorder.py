@@ -86,9 +86,6 @@ class _Recording:
         self._start = self._clock.now()
         self.trace = Trace([], source_of(self._clock), sent=time_of_sending(self._clock))
 
-    def _elapsed(self) -> float:
-        return self._clock.now() - self._start
-
     @contextmanager
     def running(self, presses: list[int]) -> Iterator[None]:
         try:
@@ -100,7 +97,7 @@ class _Recording:
             if not is_staged and interrupts.is_second(origin):
                 raise
         finally:
-            self.trace.duration = round(self._elapsed(), 6)
+            self.trace.duration = round(self._clock.now() - self._start, 6)
 
     def _begin(self, response: httpx2.Response) -> Wire:
         self.trace.status = response.status_code
@@ -114,7 +111,7 @@ class _Recording:
         wire = self._begin(response)
         try:
             for frame in anthropic.Stream.raw_events(response):
-                yield wire.add(self._elapsed(), frame.event, frame.data)
+                yield wire.add(self._clock.now() - self._start, frame.event, frame.data)
         except BROKEN as error:
             wire.fail(failure_of(error))
 
@@ -122,6 +119,6 @@ class _Recording:
         wire = self._begin(response)
         try:
             async for frame in anthropic.AsyncStream.raw_events(response):
-                yield wire.add(self._elapsed(), frame.event, frame.data)
+                yield wire.add(self._clock.now() - self._start, frame.event, frame.data)
         except BROKEN as error:
             wire.fail(failure_of(error))

@@ -124,7 +124,8 @@ class Tap(anthropic.Middleware):
             return
         try:
             trace = attempt.to_trace()
-            self.folder.mkdir(parents=True, exist_ok=True)
+            if not self.folder.is_dir():
+                self.folder.mkdir(parents=True, exist_ok=True)
             text = trace_to_text(vars(trace), trace.events)
             write_text(self.folder / name, text, flush_to_disk=False)  # a flush would be felt
             del self._held[name]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from .events import join_pieces
 from .scanner import Field, Scanner
 
 _MARKUP = re.compile(r"</?(?:\w+:)?(?:parameter|invoke)\b")
@@ -53,7 +54,7 @@ def read_tool_input(
 ) -> ToolInput:
     """Judge the `partial_json` fragments of one block. `stop_reason=None` is a dropped stream."""
     pieces = [fragments] if isinstance(fragments, str) else list(fragments)
-    raw = "".join(pieces)
+    raw = join_pieces(pieces)
     result = ToolInput("complete", raw, stop_reason, fragments=pieces)
     # A call with no arguments and a call cut before its first byte both send nothing.
     text = "{}" if not raw and stop_reason == "tool_use" else raw

@@ -144,7 +144,10 @@ class Trace:
         """Write a file that `load` reads. If that cannot be done, an earlier file stays whole."""
         text = trace_to_text(vars(self), self.events)
         trace_from_text(text, "The trace cannot be saved, since its file")
-        write_text(Path(path), text)
+        path = Path(path).resolve()
+        if not path.parent.is_dir():
+            raise FileNotFoundError(f"Cannot save {path.name}: there is no folder {path.parent}.")
+        write_text(path, text)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

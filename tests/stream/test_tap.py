@@ -1,0 +1,298 @@
+import asyncio
+import gc
+import json
+import os
+import time
+import weakref
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import anthropic
+import httpx2
+import pydantic
+import pytest
+from stream.frames import FRAMES, TEXT, frame
+
+import msglab
+from msglab import Tap, Trace
+from msglab.stream import tap as tap_module
+from msglab.stream.session import traces_of
+
+KEY = "not-a-real-key-0123456789"
+ASK = {"model": "claude-haiku-5-5", "max_tokens": 99}
+HELLO = ASK | {"messages": [{"role": "user", "content": "Hello"}]}
+SAVE = {"name": "save", "input_schema": {"type": "object", "required": ["title"]}}
+CALL = {"type": "tool_use", "name": "save", "input": {"title": "Tea"}}
+WIRE = [frame.encode() for frame in FRAMES]
+
+
+@pytest.fixture(params=[None, "deep/traces"], ids=["memory", "folder"])
+def tap(request):
+    return Tap(request.param)
+
+
+@pytest.fixture
+def client(sim, tap):
+    return sim.client().with_middleware(tap)
+
+
+def mocked(answer, tap=None):
+    http = httpx2.Client(transport=httpx2.MockTransport(answer), trust_env=False)
+    client = anthropic.Anthropic(
+        api_key=KEY, base_url="http://mock.invalid", http_client=http, max_retries=0
+    )
+    return client.with_middleware(tap) if tap else client
+
+
+def streaming(request):
+    return httpx2.Response(200, content=iter(WIRE))
+
+
+@pytest.mark.parametrize("fault", [None, "reset", "silence", "error_event", "interrupt"])
+def test_a_tapped_stream_is_the_trace_that_record_makes(sim, client, tap, fault):
+    sim.advance(100)
+    sim.queue({"content": [{"type": "text", "text": TEXT * 3}, CALL], "fault": fault})
+    assert [msglab.record(client, tools=[SAVE], **HELLO)] == tap.traces
+
+
+@pytest.mark.parametrize("beta", [False, True])
+def test_create_stream_and_parse(sim, client, tap, beta):
+    class Tea(pydantic.BaseModel):
+        title: str
+
+    messages = client.beta.messages if beta else client.messages
+    sim.queue({"content": [CALL]}, {"content": [CALL]}, {"content": '{"title": "Tea"}'})
+    whole = messages.create(tools=[SAVE], **HELLO)
+    with messages.stream(tools=[SAVE], **HELLO) as stream:
+        assert stream.get_final_message().content[0].input == CALL["input"]
+    assert messages.parse(output_format=Tea, **HELLO).parsed_output == Tea(title="Tea")
+    created, streamed, parsed = tap.traces
+    assert [(t.streamed, t.status, t.outcome) for t in tap.traces] == [
+        (is_stream, 200, "finished") for is_stream in (False, True, False)
+    ]
+    assert created.message.to_dict() == whole.to_dict() and created.duration > 0
+    assert created.tool_inputs[0].runnable and streamed.tool_inputs[0].runnable
+    assert [t.request for t in tap.traces] == sim.requests and parsed.text == '{"title": "Tea"}'
+    assert [t.sent for t in tap.traces] == pytest.approx([a.sent for a in sim.attempts])
+
+
+def test_the_tool_runner(sim, client, tap):
+    @anthropic.beta_tool
+    def save(title: str):
+        """Save a title."""
+        return "Saved."
+
+    sim.queue({"content": [CALL]}, {"content": "Done."})
+    client.beta.messages.tool_runner(tools=[save], **HELLO).until_done()
+    assert [t.stop_reason for t in tap.traces if t.status == 200] == ["tool_use", "end_turn"]
+    assert len(tap.traces) == len(sim.attempts)
+
+
+def test_a_cut_call_that_was_not_streamed_is_truncated(sim, client, tap):
+    sim.queue({"content": [CALL | {"input": {"title": "Tea", "body": "word " * 500}}]})
+    reply = client.messages.create(tools=[SAVE], **HELLO)
+    [trace] = tap.traces
+    assert trace.tool_inputs[0].status == "truncated"
+    assert trace.content[0]["input"] == reply.content[0].input
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_each_retry_and_a_refusal(sim, client, tap, stream):
+    sim.queue({"fault": "overloaded"}, {"content": "Hi."})
+    list(client.messages.create(stream=stream, **HELLO))
+    with pytest.raises(anthropic.BadRequestError) as caught:
+        client.messages.create(stream=stream, messages=[], **ASK)
+    overloaded, finished, refused = tap.traces
+    assert (overloaded.status, overloaded.error["type"]) == (529, "overloaded_error")
+    assert (refused.status, refused.outcome, refused.message) == (400, "error", None)
+    assert refused.error == caught.value.body["error"] and finished.text == "Hi."
+
+
+def test_async_calls_side_by_side(sim, tap):
+    client = sim.async_client().with_middleware(tap)
+
+    async def ask(n):
+        request = ASK | {"messages": [{"role": "user", "content": f"Number {n}"}]}
+        if n % 2:
+            return f"Number {n}", (await client.messages.create(**request)).content[0].text
+        async with client.messages.stream(**request) as stream:
+            return f"Number {n}", await stream.get_final_text()
+
+    async def all_at_once():
+        return await asyncio.gather(*map(ask, range(6)))
+
+    sim.queue({"fault": "overloaded"}, *({"content": f"Reply {n}. " * 5} for n in range(6)))
+    got = asyncio.run(all_at_once())
+    refused, *rest = tap.traces
+    assert refused.error["type"] == "overloaded_error"
+    assert sorted((t.request["messages"][0]["content"], t.text) for t in rest) == got
+
+
+def test_an_async_stream_that_is_cancelled(sim, tap):
+    async def cancelled():
+        async with sim.async_client().with_middleware(tap).messages.stream(**HELLO) as stream:
+            async for _ in stream.text_stream:
+                asyncio.current_task().cancel()
+
+    sim.queue({"content": "word " * 50})
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(cancelled())
+    [trace] = tap.traces
+    assert trace.outcome == "interrupted" and 0 < len(trace.text) < 250
+
+
+def test_threads(tap):
+    client = mocked(streaming, tap)
+
+    def ask(n):
+        list(client.messages.create(stream=True, **HELLO | {"max_tokens": n}))
+        return len(tap.traces) if n % 10 == 0 else None
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(ask, range(40)))
+    assert sorted(t.request["max_tokens"] for t in tap.traces) == list(range(40))
+    assert {(t.outcome, t.text, t.source) for t in tap.traces} == {("finished", TEXT, "live")}
+    assert tap.traces[0].sent == pytest.approx(time.time(), abs=600)
+
+
+@pytest.mark.parametrize(
+    ("error", "raised", "kind"),
+    [
+        (httpx2.ConnectError("no route"), anthropic.APIConnectionError, "connection_error"),
+        (httpx2.ConnectTimeout("slow"), anthropic.APITimeoutError, "timeout_error"),
+    ],
+)
+def test_a_request_that_gets_no_response(tap, error, raised, kind):
+    def fail(request):
+        raise error
+
+    with pytest.raises(raised):
+        mocked(fail, tap).messages.create(**HELLO)
+    [trace] = tap.traces
+    assert (trace.status, trace.outcome, trace.error["type"]) == (None, "dropped", kind)
+    assert trace.request == HELLO
+
+
+def test_a_stream_that_the_application_crashes_on(tap):
+    with (
+        pytest.raises(ZeroDivisionError),
+        mocked(streaming, tap).messages.stream(**HELLO) as stream,
+    ):
+        for _ in stream.text_stream:
+            raise ZeroDivisionError
+    [trace] = tap.traces
+    assert (trace.outcome, trace.text, len(trace.events)) == ("interrupted", TEXT, 4)
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_stream_that_is_never_closed(tap, count):
+    stream = mocked(streaming, tap).messages.create(stream=True, **HELLO)
+    for _ in range(count):
+        next(stream)
+    assert [(len(t.events), t.duration) for t in tap.traces] == [(count, None)]
+    del stream
+    gc.collect()
+    [trace] = traces_of(tap.folder or tap)
+    assert (trace.outcome, len(trace.events)) == ("interrupted", count) and trace.duration >= 0
+
+
+def zipped(chunks):
+    packer = zlib.compressobj(wbits=31)
+    for chunk in chunks:
+        yield packer.compress(chunk) + packer.flush(zlib.Z_SYNC_FLUSH)
+    yield packer.flush()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_compressed_body_reaches_both_the_same(tap, stream):
+    message = {"content": [{"type": "text", "text": TEXT}], "stop_reason": "end_turn"}
+    chunks = WIRE if stream else [json.dumps(message).encode()]
+
+    def answer(request):
+        return httpx2.Response(200, headers={"content-encoding": "gzip"}, content=zipped(chunks))
+
+    messages = mocked(answer, tap).messages
+    with messages.with_streaming_response.create(stream=stream, **HELLO) as response:
+        assert list(response.iter_bytes()) == chunks
+    assert response.elapsed.total_seconds() >= 0
+    messages.create(**HELLO) if not stream else list(messages.create(stream=True, **HELLO))
+    assert [(t.outcome, t.text) for t in tap.traces] == [("finished", TEXT)] * 2
+
+
+def test_other_routes_pass_unrecorded(client, tap):
+    assert client.messages.count_tokens(model=ASK["model"], messages=HELLO["messages"]).input_tokens
+    batch = client.messages.batches.create(requests=[{"custom_id": "a", "params": HELLO}])
+    client.messages.batches.retrieve(batch.id)
+    assert tap.traces == []
+
+
+@pytest.mark.parametrize("status", [200, 401])
+def test_no_key_or_header_is_kept(status):
+    quoted = {"error": {"type": "authentication_error", "message": f"Bad key {KEY}"}}
+    body = frame("error", **quoted) if status == 200 else json.dumps(quoted)
+    tap = Tap("traces")
+    client = mocked(lambda _: httpx2.Response(status, text=body, headers={"x-b": "secret"}), tap)
+    servers = [{"type": "url", "name": "a", "url": "a", "authorization_token": "secret"}]
+    options = {"system": KEY, "mcp_servers": servers, "extra_headers": {"x-a": "secret"}}
+    with pytest.raises(anthropic.APIStatusError, match=KEY):
+        list(client.beta.messages.create(stream=True, **HELLO, **options))
+    [kept] = [path.read_text(encoding="utf-8") for path in Path("traces").iterdir()]
+    assert KEY not in kept and "secret" not in kept and "Bad key [key]" in kept
+
+
+def test_a_folder_that_cannot_be_written_loses_nothing_and_is_logged_once(sim, caplog):
+    Path("taken").touch()
+    tap = Tap("taken/traces")
+    for _ in range(3):
+        assert sim.client().with_middleware(tap).messages.create(**HELLO).content
+    assert len(tap.traces) == 3
+    assert len(caplog.records) == 1 and "taken" in caplog.text
+
+
+def test_a_fault_in_the_tap_does_not_reach_the_application(client, tap, monkeypatch, caplog):
+    monkeypatch.setattr(tap_module.Attempt, "to_trace", lambda self: 1 / 0)
+    with client.messages.stream(**HELLO) as stream:
+        assert stream.get_final_text()
+    assert tap.traces == [] and "ZeroDivisionError" in caplog.text
+
+
+def test_with_a_folder_nothing_stays_in_memory(monkeypatch):
+    alive, make = weakref.WeakSet(), tap_module.Attempt
+
+    def watched(*arguments):
+        attempt = make(*arguments)
+        alive.add(attempt)
+        return attempt
+
+    monkeypatch.setattr(tap_module, "Attempt", watched)
+    tap = Tap("traces")
+    for _ in range(5):
+        list(mocked(streaming, tap).messages.create(stream=True, **HELLO))
+    assert len(tap.traces) == len(os.listdir("traces")) == 5
+    gc.collect()
+    gc.collect()  # the first only runs the finalizers
+    assert len(alive) == 0 and not tap._held
+
+
+def test_runs_and_processes_can_share_a_folder(monkeypatch):
+    first, second = Tap("traces"), Tap("traces")
+    for n, tap in enumerate([first, second, first]):
+        list(mocked(streaming, tap).messages.create(stream=True, **HELLO | {"max_tokens": n}))
+    second._numbers = iter([1])  # as in a process that was forked before the first call
+    monkeypatch.setattr(os, "getpid", lambda: 1)
+    list(mocked(streaming, second).messages.create(stream=True, **HELLO | {"max_tokens": 3}))
+    assert [t.request["max_tokens"] for t in traces_of("traces")] == [0, 1, 2, 3]
+    assert [t.request["max_tokens"] for t in first.traces] == [0, 2]
+
+
+def test_traces_come_in_order_of_sending_however_they_are_given():
+    late, early, capture = Trace([], "live", sent=2), Trace([], "live", sent=1), Trace([], "live")
+    early.save("early.jsonl")
+    assert traces_of(iter([late, "early.jsonl"])) == [early, late]
+    assert traces_of([late, capture, early]) == [late, capture, early]
+    assert traces_of(late) == [late] and traces_of(Tap()) == []
+    with pytest.raises(FileNotFoundError, match="absent"):
+        traces_of("absent")
+    with pytest.raises(TypeError, match="got dict"):
+        traces_of([HELLO])

@@ -75,9 +75,12 @@ def test_each_mutant_fails_or_is_equivalent(lesson, solved):
     problems = []
     for name in lesson.exercise_names:
         solution = lesson.solution(name)
-        failed = failure(solved, lesson, name, {"source": solution})
-        assert failed is None, failed["text"]  # or else every mutant would fail, and prove nothing
-        alive = solved.value(f"_answers.survivors({name!r}, {mutants(solution)!r}, globals())")
+        tried = {"unchanged": solution} | mutants(solution)
+        alive = solved.value(f"_answers.survivors({name!r}, {tried!r}, globals())")
+        assert "unchanged" in alive, (
+            f"{name}: the solution fails, so a failing mutant proves nothing"
+        )
+        alive.remove("unchanged")
         listed = {
             each["mutant"]: each["equivalent"] for each in entries(lesson, name, "equivalent")
         }

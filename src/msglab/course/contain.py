@@ -18,8 +18,8 @@ from types import FrameType
 from typing import Any
 from unittest import mock
 
-MAX_STEPS = 10_000_000  # counted and not timed, so that a busy machine gives the same verdict
-SECONDS: float = 10  # for code that waits, or that spends its time inside a library
+MAX_STEPS = 5_000_000  # counted and not timed, so that a busy machine gives the same verdict
+SECONDS: float = 20  # for code that waits, or that spends its time inside a library
 _STDLIB = sysconfig.get_path("stdlib")
 
 

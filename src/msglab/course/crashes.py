@@ -100,7 +100,7 @@ def _missing_attribute(owner: object, name: str, line: Line | None) -> Slip:
 
 def _where_it_is(owner: object, name: str, variable: str, line: Line | None) -> str:
     """Look inside the object, and then at the other kinds of block or event."""
-    if path := _path_to(name, owner, variable):
+    if path := _path_to(name, owner, variable or "..."):
         return f"It is further in: `{path}`."
     if not isinstance(owner, pydantic.BaseModel):
         return ""

@@ -1,0 +1,117 @@
+"""audit_cache(): what each request of a session read from the cache, and why not more.
+
+The usage in the replies says how much was read. The requests say why: each miss is explained
+against the earlier request that it should have followed, which `CacheHistory` finds.
+"""
+
+import pandas
+
+from ..api.explain import explain_cache
+from ..stream import measures
+from ..stream.events import Json
+from ..stream.session import Traces, traces_of
+from .history import CacheHistory, Miss, Request
+from .summary import cost_if_known, table
+
+_COLUMNS = {
+    "sent": "float64",
+    "read": "Int64",
+    "written": "Int64",
+    "uncached": "Int64",
+    "reason": "object",
+    "path": "object",
+    "against": "Int64",
+    "missed_tokens": "Int64",
+    "miss_cost": "float64",
+    "before": "object",
+    "after": "object",
+    "fix": "object",
+    "source": "object",
+}
+_FIXES = {
+    "first_write": "No earlier request had stored this prefix, so the write is expected.",
+    "no_marker": "The request has no `cache_control`. Put one on the last block that stays the same.",
+    "below_minimum": "The prefix is too short for this model's cache. Put the breakpoint later.",
+    "concurrent": (
+        "The earlier request was still on its way, and an entry can be read only once its reply "
+        "has begun. Send one request first, and the others after its first event."
+    ),
+    "unexplained": (
+        "The requests show no cause. The entry may have expired or been dropped, the workspace "
+        "may differ, or a gateway may have changed the request."
+    ),
+    "no_usage": "No reply came, so there is no usage to judge.",
+    "no_request": "The trace does not hold a whole request, so a miss cannot be explained.",
+}
+
+
+def audit_cache(traces: Traces) -> pandas.DataFrame:
+    """A row for each request, in the order in which they were sent. A hit has no `reason`.
+
+    `against` is the row of the earlier request that explains a miss. `missed_tokens` estimates
+    what a hit would have read, and `miss_cost` is the US dollars that it would have saved. Their
+    total is in `attrs["miss_cost"]`.
+    """
+    session = traces_of(traces)
+    history = CacheHistory()
+    rows = []
+    for row, (trace, sent) in enumerate(zip(session, measures.starts(session), strict=True)):
+        usage = measures.usage(trace)
+        found = _judge(Request(row, trace, usage), history) if usage else _because("no_usage")
+        rows.append({"sent": sent, "source": trace.source} | found)
+    frame = table(rows, _COLUMNS)
+    frame.attrs["miss_cost"] = float(frame["miss_cost"].sum())
+    return frame
+
+
+def _judge(request: Request, history: CacheHistory) -> Json:
+    counts = {"read": request.read, "written": request.written, "uncached": request.uncached}
+    prefix = request.prefix()
+    if prefix is None:
+        return counts if request.read else counts | _because("no_request")
+    miss = history.follow(request, prefix)
+    found: Json = {"missed_tokens": 0, "miss_cost": 0.0}
+    if miss:
+        found["against"], found["missed_tokens"] = miss.earlier.row, miss.tokens
+        found["miss_cost"] = _cost_of(request, miss.tokens)
+
+    if not (request.read or request.written):
+        if not prefix.markers:
+            return counts | found | _because("no_marker")
+        if not miss or not prefix.entries:
+            return counts | found | _because("below_minimum")
+    if miss:
+        return counts | found | _explain(request, miss)
+    return counts | found | ({} if request.read else _because("first_write"))
+
+
+def _explain(request: Request, miss: Miss) -> Json:
+    if miss.too_soon:
+        return _because("concurrent")
+    why = explain_cache(miss.earlier.trace.request, request.trace.request, miss.idle_seconds)
+    reason = why.reason or why.partial
+    if reason is None:
+        return _because("unexplained")
+    fix = f"{why.fix} {why.caveat}".strip()
+    difference = {"before": why.before, "after": why.after} if why.differs() else {}
+    return {"reason": reason, "path": why.path, "fix": fix} | difference
+
+
+def _because(reason: str) -> Json:
+    return {"reason": reason, "fix": _FIXES[reason]}
+
+
+def _cost_of(request: Request, missed: int) -> float | None:
+    """What was paid, less the price of the same reply with `missed` more tokens read."""
+    no_longer_written = min(missed, request.written)
+    for_an_hour = (request.usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+    as_a_hit = request.usage | {
+        "cache_read_input_tokens": request.read + missed,
+        "cache_creation_input_tokens": request.written - no_longer_written,
+        "input_tokens": request.uncached - (missed - no_longer_written),
+        # Entries for an hour come first in a prefix, so they are the first to be read.
+        "cache_creation": {"ephemeral_1h_input_tokens": max(0, for_an_hour - missed)},
+    }
+    model = measures.model(request.trace)
+    paid, with_a_hit = cost_if_known(request.usage, model), cost_if_known(as_a_hit, model)
+    return None if paid is None or with_a_hit is None else paid - with_a_hit

@@ -1,0 +1,102 @@
+"""summarize, and the two views that draw the same measures."""
+
+import anthropic
+import pytest
+
+import msglab
+from msglab import views
+
+TOOL = {"name": "save", "input_schema": {"type": "object"}}
+CALL = {"type": "tool_use", "name": "save", "input": {"title": "Tea", "body": "Boil it. " * 150}}
+ASK = {
+    "model": "claude-haiku-5-5",
+    "max_tokens": 2000,
+    "messages": [{"role": "user", "content": "Go"}],
+}
+EAGER = [TOOL | {"eager_input_streaming": True}]
+
+
+@pytest.fixture
+def session(sim):
+    """One trace of each kind, by name."""
+    tap = msglab.Tap()
+    client = sim.client(max_retries=0).with_middleware(tap)
+    calls = {
+        "buffered": ({"content": [CALL]}, {"tools": [TOOL]}),
+        "fine-grained": ({"content": [CALL]}, {"tools": EAGER}),
+        "cut": ({"content": [CALL]}, {"tools": EAGER, "max_tokens": 100}),
+        "stalled": ({"content": "Word. " * 50, "fault": "silence", "seconds": 30}, {}),
+        "dropped": ({"content": "Word. " * 50, "fault": "reset"}, {}),
+        "interrupted": ({"content": "Word. " * 50, "fault": "interrupt"}, {}),
+    }
+    for reply, options in calls.values():
+        sim.queue(reply)
+        msglab.record(client, **ASK | options)
+    sim.queue({"content": "Whole."}, {"fault": "overloaded"})
+    client.messages.create(**ASK)
+    with pytest.raises(anthropic.OverloadedError):
+        client.messages.create(**ASK)
+    return dict(zip([*calls, "whole", "refused"], tap.traces, strict=True))
+
+
+@pytest.fixture
+def capture():
+    return msglab.Trace.from_sse(msglab.DATA / "samples" / "capture.sse")
+
+
+def test_each_kind_of_trace_has_its_row(session):
+    rows = msglab.summarize(session.values()).set_axis(list(session))
+    assert list(rows.verdict) == [
+        *("complete", "complete", "truncated", "complete", "dropped", "interrupted"),
+        *("complete", "error"),
+    ]
+    assert list(rows["mode"][:4]) == ["buffered", "fine-grained", "fine-grained", "text"]
+    assert rows.longest_silence["buffered"] > 2 > 0.5 > rows.longest_silence["fine-grained"]
+    assert rows.longest_silence["stalled"] == pytest.approx(30, abs=0.5)
+    assert rows.sent["fine-grained"] == pytest.approx(rows.duration["buffered"])
+
+    whole, usage = rows.loc["whole"], session["whole"].message.usage
+    assert (whole["mode"], whole.first_wait) == ("not streamed", whole.duration)
+    assert (whole.output_tokens, whole.cost) == (
+        usage.output_tokens,
+        msglab.cost(usage, whole.model),
+    )
+    assert (rows.status["refused"], rows.error["refused"]) == (529, "overloaded_error")
+    assert (
+        rows.loc["refused", ["first_wait", "longest_silence", "input_tokens", "cost"]].isna().all()
+    )
+
+
+def test_a_wait_for_a_dead_line_is_a_silence(sim):
+    sim.queue({"content": "Word. " * 50, "fault": "silence"})
+    trace = msglab.record(sim.client(timeout=20), **ASK)
+    assert msglab.summarize(trace).longest_silence[0] == pytest.approx(20)
+
+
+def test_no_times_no_price_and_no_traces(capture):
+    capture.events[0].data["message"]["model"] = "<b>$x$</b>"
+    table = msglab.summarize(capture)
+    assert table.loc[0, ["sent", "first_wait", "longest_silence", "duration", "cost"]].isna().all()
+    assert table.fragments[0] > 0 and table.input_tokens[0] > 0
+    assert "&lt;b&gt;" in table._repr_html_() and "mathjax_ignore" in table._repr_html_()
+    assert dict(msglab.summarize([]).dtypes) == dict(table.dtypes)
+
+
+def test_spread_chart_has_a_row_for_each_mode_or_label(session, capture):
+    silence = msglab.summarize(session["buffered"]).longest_silence[0]
+    alt = views.spread_chart([*session.values(), capture]).alt
+    assert f"buffered {silence:.2f} to" in alt and "not streamed not measured" in alt
+    assert "$mine$ " in views.spread_chart({"$mine$": session["cut"], "none": []}).alt
+
+
+def test_session_chart_names_what_went_wrong(session, capture):
+    alt = views.session_chart(session.values()).alt
+    assert "truncated" in alt and "HTTP 529" in alt and alt.count(";") == len(session) - 1
+    assert "no times" in views.session_chart([session["cut"], capture]).alt
+    assert "30 truncated" in views.session_chart([session["cut"]] * 30).alt
+
+
+@pytest.mark.parametrize("view", [views.spread_chart, views.session_chart])
+def test_a_chart_of_nothing(view, tmp_path):
+    with pytest.raises(ValueError, match="no traces"):
+        view(tmp_path)

@@ -99,6 +99,11 @@ def test_a_capture_in_another_encoding_is_told_so(encoding):
         Trace.from_sse(saved(CAPTURE.encode(encoding, "replace")))
 
 
+def test_a_capture_that_lost_a_data_line_is_not_finished():
+    spoilt = FRAMES[3].replace("data:", "\x1b[32mdata:")
+    assert Trace.from_sse(CAPTURE.replace(FRAMES[3], spoilt)).error["type"] == "unreadable_event"
+
+
 def test_a_capture_with_a_repeated_opening_is_one_reply():
     assert Trace.from_sse(HEAD + CAPTURE).tool_inputs[0].runnable
 

@@ -17,6 +17,8 @@ def read_capture(capture: str | os.PathLike[str]) -> list[Event]:
     events, name = [], None
     for label, value in _LINE.findall(text):
         if label == "event":
+            if name and events:  # the frame before has lost its data line, which must not go unseen
+                events.append(read_event(None, name, ""))
             name = value.strip()
         else:
             events.append(read_event(None, name, value.strip()))

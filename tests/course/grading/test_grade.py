@@ -16,7 +16,7 @@ import pytest
 from msglab.course import editions
 from msglab.course.cli import main
 from msglab.course.course import current
-from msglab.course.grading import process, results
+from msglab.course.grading import process, results, watch
 
 FILE = "00_start_here.ipynb"
 RELEASED = Path(__file__).parents[2] / "released/da4e709/solved"
@@ -160,7 +160,7 @@ def test_an_import_is_not_charged_and_a_killed_run_is_repeated(tmp_path):
 
 
 def test_too_much_memory_stops_a_statement(monkeypatch):
-    monkeypatch.setattr(process, "MOST_MEMORY", 400 * 2**20)
+    monkeypatch.setattr(watch, "MOST_MEMORY", 400 * 2**20)
     hand_in("ann", "if heap := b'x' * 400 * 2**20: time.sleep(60)", answer())
     (row,) = grade().values()
     assert row["total"] == "1" and "of memory" in row["notes"]

@@ -78,7 +78,7 @@ def _in_zip(archive: zipfile.ZipFile, place: PurePosixPath, depth: int) -> Itera
     for member, name in members.items():
         if name.anchor or ".." in name.parts:
             problem = f"was not read, as its path {member.filename} leads out of the .zip"
-            yield File(place / name.name.strip("."), problem=problem)
+            yield File(place / (name.name.strip(".") or "unnamed"), problem=problem)
         elif not member.is_dir():
             modified = float("{}{:02}{:02}{:02}{:02}{:02}".format(*member.date_time))
             read = partial(_read_member, archive, member)

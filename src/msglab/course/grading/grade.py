@@ -1,10 +1,11 @@
 """`msglab grade`: a class's submissions into one CSV, and feedback for each student."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from ..course import Course, Lesson
+from ..run import WORKERS
+from ..start import RECORD
 from .export import list_files
 from .job import Job
 from .layout import Layout
@@ -14,9 +15,6 @@ from .process import Workers, workers
 from .results import Row, summary, write_results
 from .roster import read_roster
 from .work import definitions, read_work
-
-SIDE_BY_SIDE = min(os.cpu_count() or 1, 8)
-_RECORD = ".msglab.json"  # `msglab start` leaves it in a learner's folder
 
 
 def grade(
@@ -53,7 +51,7 @@ def grade(
         )
     if not names:
         lessons = [lesson for lesson in lessons if lesson.name in found]
-    work_folders = {file.path.parent for file in files if file.path.name == _RECORD}
+    work_folders = {file.path.parent for file in files if file.path.name == RECORD}
     name = submissions.resolve().name.removesuffix(".zip")
     students = find_students(Layout(name, handed_in, exercises, work_folders), people)
 
@@ -73,13 +71,9 @@ def grade(
 
 
 def _mark_class(students: list[Student], lessons: list[Lesson], timeout: int) -> list[Row]:
-    with workers(timeout) as running, ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+    with workers(timeout) as running, ThreadPoolExecutor(WORKERS) as pool:
         try:
             rows = [pool.submit(_mark_student, each, lessons, running) for each in students]
-            # While the workers start: a mistake in the course's checks is an error, not a mark.
-            for lesson in lessons:
-                for name in lesson.exercise_names:
-                    lesson.course.exercise(name)
             for done, row in enumerate(as_completed(rows), 1):
                 print(f"[{done}/{len(rows)}] {row.result().score}", flush=True)
         finally:

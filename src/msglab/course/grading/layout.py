@@ -67,8 +67,9 @@ class Layout:
         inside = self._inside.get(folder, [])
         places = {self.first_name(work, folder) for work in inside if work.lesson}
         names = {place.name for place in places if place and place in self._inside}
-        elsewhere = {each.name for each in self._inside if folder not in each.parents}
-        return len(names) > 1 and not names & elsewhere
+        return len(names) > 1 and not any(
+            other.name in names and folder not in other.parents for other in self._inside
+        )
 
     def _is_group(self, folder: PurePosixPath) -> bool:
         """It holds one lesson under two names, or files signed with two, or stamps, or a group."""

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from .job import Job, Verdict, check_step
-from .process import Fault, Run, Workers
+from .process import Workers
+from .watch import Fault, Run
 
 TRIES = 3  # after a fault of ours or of the machine
 MOST_SKIPPED = 20  # steps
@@ -43,11 +44,11 @@ def _run_to_the_end(job: Job, workers: Workers) -> Marks:
         seconds -= run.seconds
         if not run.stopped:
             return _marks(job, run, skipped)
-        if run.crashed and run.step not in crashed_once:
+        if run.stopped == "crashed" and run.step not in crashed_once:
             crashed_once.add(run.step)  # the machine may have killed it, so see if it recurs
         else:
             skipped[run.step] = run.stopped
-        if seconds <= 0 or len(skipped) + len(crashed_once) > 2 * MOST_SKIPPED:
+        if seconds <= 0 or len(crashed_once | skipped.keys()) > MOST_SKIPPED:
             marks = _marks(job, run, skipped)
             marks.notes.append(f"given up at {run.step}: too much of it hangs or crashes")
             return marks

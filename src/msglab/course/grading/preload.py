@@ -1,5 +1,6 @@
 """Imported once, by the fork server, so that each notebook starts with the slow work done."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -22,3 +23,5 @@ _request = {
 }
 _client.messages.create(**_request)
 views.arrival_chart({"": msglab.record(_client, **_request)})
+
+gc.freeze()  # or each fork would copy all this memory on its first collection

@@ -130,9 +130,8 @@ def _verdict(name: str, answer: Any) -> Verdict:
         return Verdict(name, False, f"{name}: {mistake}", mistake)
     if report.passed:
         return Verdict(name, True, f"{name}: passed")
-    about = report._repr_mimebundle_()[1]["msglab"]
-    mistake = about.get("mistake") or "not attempted"
-    return Verdict(name, False, repr(report), mistake, about.get("broken", False))
+    mistake = str(report.verdict["mistake"] or "not attempted")
+    return Verdict(name, False, repr(report), mistake, is_our_fault=bool(report.verdict["broken"]))
 
 
 def _described(error: BaseException) -> str:

@@ -159,7 +159,7 @@ def _object_as_dict(error: TypeError, line: Line | None) -> Slip | None:
     return _not_a_dict(found[1], keys[0] if len(set(keys)) == 1 else "")
 
 
-def _model_names(base: type) -> set[str]:
+def _model_names(base: type[pydantic.BaseModel]) -> set[str]:
     names = {base.__name__}
     for subclass in base.__subclasses__():
         names |= _model_names(subclass)

@@ -15,7 +15,14 @@ NOTEBOOK = '.jp-NotebookPanel:not(.lm-mod-hidden):not([style*="content-visibilit
 
 
 @contextmanager
-def jupyterlab(folder, command=(sys.executable, "-m", "msglab"), theme="JupyterLab Light"):
+def chromium():
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=120_000)
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@contextmanager
+def jupyterlab(browser, folder, command=(sys.executable, "-m", "msglab"), theme="JupyterLab Light"):
     """Yields a page on the address that the command announces, and the server's own record."""
     settings = folder / "settings"
     for plugin, values in {
@@ -31,7 +38,8 @@ def jupyterlab(folder, command=(sys.executable, "-m", "msglab"), theme="JupyterL
     places |= {"JUPYTER_DATA_DIR": folder / "data", "JUPYTER_RUNTIME_DIR": folder / "run"}
     options = ["--no-browser", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
     with (folder / "lab.log").open("wb") as log:
-        env = os.environ | {name: str(path) for name, path in places.items()}
+        env = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "MSGLAB_"))}
+        env |= {name: str(path) for name, path in places.items()}
         server = subprocess.Popen(
             [*command, "start", folder / "work", *options], env=env, stdout=log, stderr=log
         )
@@ -43,11 +51,8 @@ def jupyterlab(folder, command=(sys.executable, "-m", "msglab"), theme="JupyterL
         while not (records := list((folder / "run").glob("jpserver-*.json"))):
             time.sleep(0.2)
         info = json.loads(records[0].read_text(encoding="utf-8"))
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=CHROMIUM)
-            page = browser.new_page(viewport={"width": 1280, "height": 1000})
+        with browser.new_page(viewport={"width": 1280, "height": 1400}) as page:
             page.set_default_timeout(120_000)
-            expect.set_options(timeout=120_000)
             page.goto(f"{info['url']}?token={info['token']}")
             yield page, info
     finally:

@@ -19,7 +19,9 @@ export async function mount(element, packed) {
     screen.innerHTML = (box.checked ? book.frames : book.unticked)[slider.value];
   }
 
-  const buttons = book.seconds ? [playButton(slider, book.seconds, show)] : stepButtons(slider, show);
+  const buttons = book.seconds
+    ? [playButton(slider, book.seconds, show)]
+    : stepButtons(slider, show);
   const controls = make("div", { className: "ml-controls" }, ...buttons, slider, readout);
   if (book.checkbox) controls.append(make("label", {}, box, ` ${book.checkbox}`));
   // Or JupyterLab would take the arrow keys and Enter for itself.
@@ -29,7 +31,12 @@ export async function mount(element, packed) {
 
   show(book.start);
   const player = make("div", { className: "ml-player", role: "group", ariaLabel: book.alt });
-  player.append(make("style", {}, book.css), controls, screen, make("div", { innerHTML: book.footer }));
+  player.append(
+    make("style", {}, book.css),
+    controls,
+    screen,
+    make("div", { innerHTML: book.footer }),
+  );
   element.replaceChildren(player);
 }
 

@@ -72,7 +72,7 @@ ELSEWHERE = [
     ("error", "unreadable", exchange(call(input={(1, 2): 3}))),
     ("error", "unreadable", body(user(io.StringIO("Hi")))),
     ("error", "unreadable", [user("Hi")]),
-    ("error", "many_messages", body(*[user()] * 100_001)),
+    ("error", "many_messages", body(*[user("a")] * 100_001)),
     ("error", "surrogate", body(user("\ud83d"))),
     ("error", "retired", body(model="claude-3-5-haiku-20241022")),
     ("error", "result_too_late", body(*exchange(answer=["?"])["messages"], assistant("!"), user(result()))),

@@ -296,6 +296,7 @@ WARNED = [
     ("new_block_type", body(user({"type": "tool_results"}))),
     ("system_model", body(HI, system("Be brief."), model="claude-sonnet-5-6")),
     ("call_twice/later", body(*exchange()["messages"], assistant(call()), user(result()))),
+    ("server_result_late", exchange(call(), SEARCH, FOUND)),
     ("strict_doubtful", holding(STRING | {"minLength": 1})),
     ("strict_enum_types", holding(NULLABLE | {"enum": ["a", None]})),
     ("strict_nonstandard", holding(STRING | {"nullable": True}, model="claude-sonnet-5-6")),

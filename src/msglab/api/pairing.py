@@ -17,6 +17,8 @@ def check_pairing(body: Json, turns: list[Turn], counting: bool) -> Iterator[Pro
     yield from _ids_are_unique(turns)
     yield from _calls_have_results(turns, counting)
     yield from _server_tools(turns, whole_history)
+    for turn in turns:
+        yield from _server_results_come_first(turn)
 
 
 def _results_have_calls(turns: list[Turn], sure: bool) -> Iterator[Problem]:
@@ -169,6 +171,15 @@ def _server_tools(turns: list[Turn], sure: bool) -> Iterator[Problem]:
                         "server_orphan", path, sure=sure, at=at, id=id, kind=kind, call=call
                     )
     yield from left_open
+
+
+def _server_results_come_first(turn: Turn) -> Iterator[Problem]:
+    after_a_call = False
+    for block, path, _ in turn.places():
+        if block["type"] == "tool_use":
+            after_a_call = True
+        elif after_a_call and is_server_result(block):
+            yield problem("server_result_late", path)
 
 
 def _left_open(call: Json, path: str, turn: Turn) -> Problem:

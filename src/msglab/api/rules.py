@@ -364,6 +364,9 @@ RULES = {
         "reported", "{at}: unexpected `tool_use_id` found in `{kind}` blocks: {id}. Each `{kind}` block must "
         "have a corresponding `{call}` block before it.",
         "The call was dropped, or a message was put between it and its result. Keep or drop the two together."),
+    "server_result_late": Rule(
+        "unsure", "{path}: a server tool's result comes after a `tool_use` block of the same turn",
+        "This order has been refused, as if a result were missing. Move the `tool_use` blocks to the end of the turn."),
     "status": Rule("rule", "{at}.tool_result.status: {what}", "Leave `status` out, unless the wait tool is in use."),
     # Thinking blocks. Only a server can verify a signature, so all but the first are the simulator's alone.
     "signature": Rule(

@@ -1,6 +1,7 @@
 """connect(): a plain SDK client for the simulator or for the real API."""
 
 import os
+import threading
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from .stream.clock import clock
 from .stream.source import source_of
 
 Client = TypeVar("Client", anthropic.Anthropic, anthropic.AsyncAnthropic)
+_FIRST_USE = threading.Lock()
 
 
 def connect(backend: str | None = None) -> anthropic.Anthropic:
@@ -42,9 +44,14 @@ def describe(client: anthropic.Anthropic | anthropic.AsyncAnthropic) -> str:
     return f"Back end: LIVE, {name} at {host}. Requests cost money."
 
 
-@cache
 def _shared() -> Simulator:
     """One simulator a process, as there is one API: all clients share its cache and batches."""
+    with _FIRST_USE:  # or threads that connect at the same moment would each make their own
+        return _simulator()
+
+
+@cache
+def _simulator() -> Simulator:
     return Simulator()
 
 

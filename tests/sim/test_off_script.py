@@ -1,14 +1,13 @@
+import importlib
 import json
-import sys
 
 import anthropic
 import jsonschema
 import pydantic
 import pytest
-from sim.asking import BUFFERED, FINE, ask, call, text
+from sim.asking import BUFFERED, FINE, ask
 
 import msglab
-from msglab.sim import replies
 
 
 class Node(pydantic.BaseModel):
@@ -87,7 +86,7 @@ def test_input_does_not_hang_on_the_order_of_a_set(sim, monkeypatch):
             def difference(self, other):
                 return order(sorted(set(self).difference(other)))
 
-        monkeypatch.setitem(vars(sys.modules["rstr.xeger"]), "set", Ordered)
+        monkeypatch.setitem(vars(importlib.import_module("rstr.xeger")), "set", Ordered)
         return (
             sim.client().messages.create(**ask(tools=[tool(SCHEMAS["pattern"])])).content[-1].input
         )
@@ -116,26 +115,9 @@ def test_a_result_is_cited_and_the_turn_ends(sim):
 
 
 def test_an_output_format_is_followed(sim):
-    schema = SCHEMAS["nullable"] | {"additionalProperties": False}
+    schema = SCHEMAS["enum"] | {"additionalProperties": False}
     request = ask(output_config={"format": {"type": "json_schema", "schema": schema}})
-    assert json.loads(msglab.record(sim.client(), **request).text)["x"] in (1900, 1901)
-
-
-def test_a_script_is_used_only_while_it_suits_the_tools(sim, monkeypatch):
-    script = [
-        {"when": {"says": "broken"}, "content": [call('{"a": oops}')]},
-        {"when": {"says": "ZZZ"}, "content": [text("Scripted."), call({"a": 1, "b": 2})]},
-    ]
-    monkeypatch.setattr(replies, "scripts", lambda: script)
-
-    def answer(prompt="Zzz", **schema):
-        tools = [FINE | tool({"type": "object"} | schema)]
-        trace = msglab.record(sim.client(), **ask(prompt, tools=tools))
-        return trace.text, trace.tool_inputs[0].raw
-
-    assert answer(properties={"b": NUMBER, "a": NUMBER}) == ("Scripted.", '{"b": 2, "a": 1}')
-    assert answer(properties={"a": {"const": 5}}) == ("", '{"a": 5}')
-    assert answer("broken") == ("", '{"a": oops}')
+    assert json.loads(msglab.record(sim.client(), **request).text)["x"] in ("c", "f", None)
 
 
 @pytest.mark.parametrize(

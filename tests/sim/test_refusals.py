@@ -106,7 +106,6 @@ def test_count_tokens_has_the_same_rules_but_no_limit(sim):
     [
         body(tools=[{"type": "web_search_20250305", "name": "web_search"}]),
         body(user({"type": "image", "source": {"type": "file", "file_id": "file_1"}})),
-        body(thread={"type": "create"}),
         body(fallbacks=[{"model": "claude-opus-5"}]),
     ],
 )

@@ -13,6 +13,7 @@ from msglab.api.body import is_custom
 from msglab.api.models import MODELS
 from msglab.api.prefix import Prefix
 from msglab.sim.generation import generate
+from msglab.sim.replies import parse_reply
 
 STAND_IN = "claude-sonnet-4-6"  # has the minimum, 1,024, of each retired model that was cached on
 
@@ -118,6 +119,14 @@ def content_of(exchange):
     return blocks
 
 
+def as_reply(blocks):
+    """A streamed call opens with an empty input, which its raw text replaces."""
+    for block in blocks:
+        if "raw_input" in block:
+            block.pop("input", None)
+    return parse_reply({"content": blocks}, "queued")
+
+
 def test_the_error_of_the_output_estimate(traffic):
     """Thinking and server tools are left out, since what they are billed for is not all shown."""
     groups = defaultdict(list)
@@ -127,7 +136,7 @@ def test_the_error_of_the_output_estimate(traffic):
         if not blocks or not kinds <= {"text", "tool_use"} or has_server_tools(sent):
             continue
         roomy = current(sent) | {"max_tokens": 64_000}
-        ours = generate({"content": blocks}, roomy, MODELS[roomy["model"]], 0, str).tokens
+        ours = generate(as_reply(blocks), roomy, MODELS[roomy["model"]], 0, str).tokens
         size = "40 tokens or more" if recorded >= 40 else "shorter"
         group = "with a tool call" if "tool_use" in kinds else f"text, {size}"
         groups[f"output, {group}"].append((ours, recorded))

@@ -38,10 +38,6 @@ class Model:
     surcharge: dict[str, int] | None = None
     unsure: str = ""
 
-    @property
-    def thinking_refused(self) -> list[str]:
-        return [kind for kind in ("enabled", "disabled") if kind not in self.thinking_types]
-
 
 _TABLE = read_json(DATA / "models.json")
 AS_OF: str = _TABLE["as_of"]

@@ -1,38 +1,43 @@
 """Whether the simulator takes a request: first by the API's rules, then by its own limits."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from typing import Any
 
 from ..api.body import Json, blocks_of, is_custom, text_of
-from ..api.check import find_problems
+from ..api.fields import BETA_FIELDS
 from ..api.models import MODELS
-from ..api.shape import BETA_FIELDS
-from .errors import Refusal, not_simulated
+from ..api.rules import Problem
+from .errors import HttpError, not_simulated
 from .signatures import verify
 
 
 def admit(
-    body: Any, betas: Sequence[str], *, counting: bool = False, pauses: Container[str] = ()
+    body: Any, problems: list[Problem], *, pauses: Container[str] = (), batch: bool = False
 ) -> None:
-    """Raise what the API would answer. A history may end with one of `pauses`, the last words
-    of the turns that were paused."""
-    for problem in find_problems(body, betas, counting=counting):
+    """Raise what the API would answer to a body with these problems. A history may end with one
+    of `pauses`, the last words of the turns that were paused."""
+    if isinstance(body, dict) and body.get("thread"):
+        # The one limit of ours that is a 400: on this code, the SDK carries on without a thread.
+        message = not_simulated("`thread`").message
+        raise HttpError(400, message, "thread_unsupported_request")
+    for problem in problems:
         if problem.rule in ("retired", "unknown_model"):
-            raise Refusal(404, problem.message)
+            raise HttpError(404, problem.message)
         if problem.rule == "prefill":
             last = blocks_of(body["messages"][-1]["content"])[-1:]
             if text_of(last) in pauses:
                 continue
         if problem.severity == "error" or problem.rule == "too_long":  # here the estimate is exact
-            raise Refusal(400, problem.message)
+            raise HttpError(400, problem.message, problem.error_code)
     for problem in verify(body, MODELS[body["model"]]):
-        raise Refusal(400, problem.message)
+        if not (batch and problem.rule == "thinking_moved"):  # a batch drops such a block
+            problems.append(problem)
+            raise HttpError(400, problem.message)
 
 
 def require_simulated(body: Json) -> None:
     for field in sorted((BETA_FIELDS | {"container"}) & {k for k, v in body.items() if v}):
-        advice = " (give tool_runner thread=False)" if field == "thread" else ""
-        raise not_simulated(f"`{field}`{advice}")
+        raise not_simulated(f"`{field}`")
     for tool in body.get("tools") or []:
         if not is_custom(tool):
             raise not_simulated(f"the tool {tool['type']}")

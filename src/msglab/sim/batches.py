@@ -10,8 +10,8 @@ from typing import Any
 
 from ..api.body import Json
 from ..stream.clock import Clock
-from .errors import Refusal
-from .generation import compact
+from .errors import HttpError
+from .plan import compact
 
 DAY = 24 * 3600
 CANCEL_SECONDS = 1
@@ -65,7 +65,7 @@ class Batches:
         """Newest first."""
         limit = query.get("limit", "20")
         if not limit.isdecimal() or not 1 <= int(limit) <= 1000:
-            raise Refusal(400, "limit: Input should be between 1 and 1000")
+            raise HttpError(400, "limit: Input should be between 1 and 1000")
         ids = list(reversed(self._batches))
         if "before_id" in query:
             ids = ids[: ids.index(self._find(query["before_id"]).id)]
@@ -95,7 +95,9 @@ class Batches:
 
     def _find(self, id: str) -> _Batch:
         if id not in self._batches:
-            raise Refusal(404, f"No batch {id}. (A simulator forgets its batches with the kernel.)")
+            raise HttpError(
+                404, f"No batch {id}. (A simulator forgets its batches with the kernel.)"
+            )
         return self._batches[id]
 
     def _has_ended(self, batch: _Batch) -> bool:
@@ -103,7 +105,7 @@ class Batches:
 
     def _ended(self, id: str, otherwise: str) -> _Batch:
         if not self._has_ended(batch := self._find(id)):
-            raise Refusal(400, f"Batch {id} is still processing and {otherwise}.")
+            raise HttpError(400, f"Batch {id} is still processing and {otherwise}.")
         return batch
 
     def _describe(self, batch: _Batch) -> Json:
@@ -134,19 +136,21 @@ def _checked(body: Any) -> list[Json]:
     """Only the envelope is checked now. Bad `params` come back later, as an errored result."""
     requests = body.get("requests") if isinstance(body, dict) else None
     if not isinstance(requests, list) or not 1 <= len(requests) <= 100_000:
-        raise Refusal(400, "requests: List should have between 1 and 100000 items")
+        raise HttpError(400, "requests: List should have between 1 and 100000 items")
     seen = set()
     for i, request in enumerate(requests):
         for field in ("custom_id", "params"):
             if not isinstance(request, dict) or field not in request:
-                raise Refusal(400, f"requests.{i}.{field}: Field required")
+                raise HttpError(400, f"requests.{i}.{field}: Field required")
         if not isinstance(request["params"], dict):
-            raise Refusal(400, f"requests.{i}.params: Input should be an object")
+            raise HttpError(400, f"requests.{i}.params: Input should be an object")
         id, pattern = request["custom_id"], "[a-zA-Z0-9_-]{1,64}"
         if not isinstance(id, str) or not re.fullmatch(pattern, id):
-            raise Refusal(400, f"requests.{i}.custom_id: String should match pattern '^{pattern}$'")
+            raise HttpError(
+                400, f"requests.{i}.custom_id: String should match pattern '^{pattern}$'"
+            )
         if id in seen:
-            raise Refusal(
+            raise HttpError(
                 400, f"requests.{i}.custom_id: must be unique within a batch; {id} is repeated"
             )
         seen.add(id)

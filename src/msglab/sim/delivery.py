@@ -1,6 +1,5 @@
 """One generation, three deliveries: whole, buffered and fine-grained."""
 
-import json
 from collections.abc import Iterator, Sequence
 from json.encoder import encode_basestring
 from random import Random
@@ -8,9 +7,9 @@ from random import Random
 from ..api.body import Json
 from ..api.options import LEGACY_BETA
 from . import fragments
-from .generation import Generation, Written, compact
+from .generation import Generation, Written
+from .plan import Frames, compact
 
-Frames = list[tuple[float, bytes]]  # each with the time at which it is sent
 PING = b'event: ping\ndata: {"type": "ping"}\n\n'
 PING_SECONDS = 30
 _PADDING = [" " * n for n in range(16)]
@@ -35,14 +34,13 @@ def whole(head: Json, generation: Generation) -> Json:
                 "signature": written.signature,
             }
         elif block["type"] == "tool_use":
-            text = "".join(text for _, text in _pairs(written)) or "{"
-            block["input"] = json.JSONDecoder().raw_decode(text + "}")[0]  # closed, if it was cut
+            block["input"] = fragments.as_object(_pairs(written))
         content.append(block)
-    return head | {
-        "content": content,
-        **generation.stop,
-        "usage": head["usage"] | _output(generation),
-    }
+    return head | {"content": content, **generation.stop, "usage": final_usage(head, generation)}
+
+
+def final_usage(head: Json, generation: Generation) -> Json:
+    return {**head["usage"], **_output(generation)}
 
 
 def streamed(

@@ -1,9 +1,13 @@
 """The ways in which the simulator says no."""
 
+from dataclasses import dataclass
+
 from ..api.body import Json
 
 _TYPES = {
     400: "invalid_request_error",
+    401: "authentication_error",
+    403: "permission_error",
     404: "not_found_error",
     413: "request_too_large",
     429: "rate_limit_error",
@@ -13,19 +17,28 @@ _TYPES = {
 }
 
 
-class Refusal(Exception):
-    """Becomes an HTTP error in the API's form, which the SDK raises as one of its own."""
+@dataclass
+class HttpError(Exception):
+    """Becomes an error response in the API's form, which the SDK raises as one of its own."""
 
-    def __init__(self, status: int, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.status, self.retry_after = status, retry_after
-        self.retryable = status in (429, 500, 529)
+    status: int
+    message: str
+    code: str | None = None  # what the SDK gives as `error_code`
+    retryable: bool = False
+    retry_after: float | None = None
 
     def body(self, request_id: str | None) -> Json:
-        error = {"type": _TYPES[self.status], "message": str(self)}
+        error: Json = {"type": _TYPES[self.status], "message": self.message}
+        if self.code:
+            error["details"] = {"error_code": self.code}
         return {"type": "error", "error": error, "request_id": request_id}
 
 
-def not_simulated(what: str) -> Refusal:
+def not_simulated(what: str) -> HttpError:
     """A 501, so that nobody takes our limit for a rule of the API."""
-    return Refusal(501, f"not simulated: {what}. This is a limit of msglab, and not of the API.")
+    return HttpError(501, f"not simulated: {what}. This is a limit of msglab, and not of the API.")
+
+
+def no_reply(why: str) -> HttpError:
+    """A 501 too: what is wrong is the simulator's setup, and not the request."""
+    return HttpError(501, f"The msglab simulator has no reply: {why}")

@@ -3,12 +3,14 @@
 The sizes and boundaries are those of recorded traffic; see docs/fidelity.md.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from random import Random
 
+from ..api.body import Json
 from ..stream.tool_input import read_tool_input
-from .generation import compact
+from .plan import compact
 
 Pieces = Iterator[tuple[int, str]]
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*'  # without its closing quote, which a cut may have taken
@@ -69,6 +71,12 @@ def top_level_pairs(raw: str, written: int, is_open: bool = True) -> list[tuple[
     if is_whole:
         pairs[-1:] = [(len(raw), (pairs[-1][1] if pairs else "{") + "}")]
     return [pair for pair in pairs if pair[0] <= written]
+
+
+def as_object(pairs: list[tuple[int, str]]) -> Json:
+    """The input that these pairs add up to: closed, if it was cut."""
+    text = "".join(text for _, text in pairs) or "{"
+    return dict(json.JSONDecoder().raw_decode(text + "}")[0])
 
 
 def _members(raw: str, is_whole: bool) -> list[tuple[int, str, str]] | None:

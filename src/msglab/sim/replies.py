@@ -1,149 +1,135 @@
-"""What the model says: a queued reply, a script from data/replies, or a placeholder."""
+"""A reply: what the model means to write, before any limit cuts it. Users give it as a dict."""
 
 import json
-import random
-import re
-from functools import cache
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
-from .. import settings
-from ..api.body import Json, Turn, forces_tool, option, text_of, turns_of
-from ..api.files import read_json
-from ..stream.tool_input import schema_mismatch
-from .sampling import in_schema_order, sample_input
+from ..api.body import Json
+from .faults import FAULTS, Fault
+from .plan import compact
 
-HTTP_FAULTS = {
-    "rate_limit": (429, "This request would exceed your organization's rate limit."),
-    "overloaded": (529, "Overloaded"),
-    "server_error": (500, "Internal server error"),
-}
-STREAM_FAULTS = ("error_event", "reset", "early_end", "silence", "interrupt")
 _KEYS = {"content", "stop_reason", "stop_sequence", "stop_details", "fault", "after", "seconds"}
 _FROM_A_REAL_REPLY = {"id", "type", "role", "model", "usage", "container", "diagnostics"}
-PLACEHOLDER = (
-    "This is a placeholder from the msglab simulator, which has no script for your prompt. "
-    "It follows the protocol, so limits, streaming and caching all apply to these sentences. "
-    "To have a model read what you wrote, switch to the live back end."
-)
 
 
-def checked(reply: Any) -> Json:
-    """A reply for the queue, or a ValueError now and not a puzzle at the next request."""
-    if not isinstance(reply, dict) or not reply.keys() & {"content", "fault"}:
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Thinking:
+    text: str
+    tokens: int = 0  # all that was thought, where the text is only a summary of it
+    hidden: bool = False
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    text: str  # the input as the model writes it, which need not be JSON
+    input: Json | None = None  # the value, where the text was spelled from one
+    id: str | None = None
+
+    @classmethod
+    def of(cls, name: str, value: Json, id: str | None = None) -> Self:
+        """Spaces at the top level and none inside, as recorded. No arguments are no text at all."""
+        pairs = [f"{compact(key)}: {compact(item)}" for key, item in value.items()]
+        return cls(name, "{" + ", ".join(pairs) + "}" if pairs else "", value, id)
+
+
+@dataclass(frozen=True)
+class OtherBlock:
+    """A block of any other kind, which arrives whole."""
+
+    block: Json
+
+
+Block = Text | Thinking | Call | OtherBlock
+
+
+@dataclass(frozen=True)
+class Reply:
+    blocks: list[Block] | None  # None for a fault alone, which spoils whatever reply comes
+    origin: str  # queued, authored, scripted or stand-in
+    stop_reason: str | None = None
+    stop_sequence: str | None = None
+    stop_details: Json | None = None
+    fault: Fault | None = None
+    notice: str = ""  # what was made up, where the reply cannot say so itself
+
+
+def parse_reply(given: Any, origin: str) -> Reply:
+    """The reply for a user's dict, or a ValueError now and not a puzzle at the next request."""
+    if not isinstance(given, dict) or not given.keys() & {"content", "fault"}:
         raise ValueError('A reply is a dict with "content", a "fault", or both.')
-    if unknown := reply.keys() - _KEYS - _FROM_A_REAL_REPLY:
+    if unknown := given.keys() - _KEYS - _FROM_A_REAL_REPLY:
         raise ValueError(f"A reply has no key {min(map(repr, unknown))}. It takes {sorted(_KEYS)}.")
-    if reply.get("fault") not in (None, *HTTP_FAULTS, *STREAM_FAULTS):
-        raise ValueError(
-            f"No such fault: {reply['fault']!r}. Use {[*HTTP_FAULTS, *STREAM_FAULTS]}."
-        )
-    for key, kind in (("after", int), ("seconds", int | float)):
-        if key in reply and not (isinstance(reply[key], kind) and reply[key] >= 0):
-            raise ValueError(f'"{key}" is a number, 0 or more, and not {reply[key]!r}.')
-    for key, form in (("stop_reason", str), ("stop_sequence", str), ("stop_details", dict)):
-        if not isinstance(reply.get(key), form | None):
-            raise ValueError(f'"{key}" is a {form.__name__}, and not {reply[key]!r}.')
-    if isinstance(reply.get("content"), str):
-        reply["content"] = [_text(reply["content"])]
-    if not isinstance(reply.get("content", []), list):
-        raise ValueError('"content" is a list of blocks, or a string.')
-    for i, block in enumerate(reply.get("content", [])):
-        if needs := _lacks(block):
-            raise ValueError(f"Block {i} of the reply needs {needs}.")
     try:
-        json.dumps(reply, allow_nan=False, ensure_ascii=False).encode("utf-8")
+        json.dumps(given, allow_nan=False, ensure_ascii=False).encode("utf-8")
     except (TypeError, ValueError) as error:
         advice = 'Write broken JSON as text, in "raw_input".'
         raise ValueError(
             f"The reply holds something that JSON cannot ({error}). {advice}"
         ) from None
-    return reply
+    return Reply(
+        _blocks(given["content"]) if "content" in given else None,
+        origin,
+        _optional(given, "stop_reason", str),
+        _optional(given, "stop_sequence", str),
+        _optional(given, "stop_details", dict),
+        _fault(given),
+    )
 
 
-def _lacks(block: Any) -> str | None:
+def _optional(given: Json, key: str, kind: type) -> Any:
+    if not isinstance(given.get(key), kind | None):
+        raise ValueError(f'"{key}" is a {kind.__name__}, and not {given[key]!r}.')
+    return given.get(key)
+
+
+def _fault(given: Json) -> Fault | None:
+    for key, kind in (("after", int), ("seconds", int | float)):
+        if key in given and not (isinstance(given[key], kind) and given[key] >= 0):
+            raise ValueError(f'"{key}" is a number, 0 or more, and not {given[key]!r}.')
+    name = given.get("fault")
+    if name is None:
+        return None
+    if not isinstance(name, str) or name not in FAULTS:
+        raise ValueError(f"No such fault: {name!r}. Use {list(FAULTS)}.")
+    return Fault(name, given.get("after"), given.get("seconds"))
+
+
+def _blocks(content: Any) -> list[Block]:
+    if isinstance(content, str):
+        return [Text(content)]
+    if not isinstance(content, list):
+        raise ValueError('"content" is a list of blocks, or a string.')
+    return [_block(block, f"Block {i} of the reply") for i, block in enumerate(content)]
+
+
+def _block(block: Any, where: str) -> Block:
     match block:
-        case {"type": "text", "text": str()} | {"type": "thinking", "thinking": str()}:
-            return None
+        case {"type": "text", "text": str(text)}:
+            return Text(text)
+        case {"type": "thinking", "thinking": str(text)}:
+            return Thinking(text, hidden=bool(block.get("hidden")))
         case {"type": "text" | "thinking" as kind}:
-            return f'a string under "{kind}"'
-        case {"type": "tool_use", "name": str(), **rest}:
-            given = [(key, type(rest[key])) for key in ("input", "raw_input") if key in rest]
-            fits = given in ([("input", dict)], [("raw_input", str)])
-            return None if fits else 'either a dict under "input" or a string under "raw_input"'
+            needs = f'a string under "{kind}"'
+        case {"type": "tool_use", "name": str(name), "input": dict(value)} if (
+            "raw_input" not in block
+        ):
+            return Call.of(name, value, block.get("id"))
+        case {"type": "tool_use", "name": str(name), "raw_input": str(text)} if (
+            "input" not in block
+        ):
+            return Call(name, text, id=block.get("id"))
+        case {"type": "tool_use", "name": str()}:
+            needs = 'either a dict under "input" or a string under "raw_input"'
         case {"type": "tool_use"}:
-            return 'a "name"'
+            needs = 'a "name"'
         case {"type": str()}:
-            return None
-    return 'to be a dict with a "type"'
-
-
-@cache
-def scripts() -> list[Json]:
-    paths = sorted(settings.course_folder().glob("source/*/replies.json"))
-    return [script for path in paths for script in read_json(path)]
-
-
-def compose(body: Json, seed: int) -> list[Json]:
-    """The blocks of an unqueued reply. They depend on the request alone, not on its delivery."""
-    turns = [turn for turn in turns_of(body["messages"]) if turn.role != "system"]
-    asked = next((t for t in reversed(turns) if t.role == "user" and t.of_type("text")), turns[-1])
-    prompt = text_of(asked.blocks)
-    results = [text_of(block.get("content")) for block in turns[-1].of_type("tool_result")]
-    tools = {tool["name"]: tool for tool in body.get("tools") or []}
-    if option(body, "tool_choice") == "none":
-        tools = {}
-    elif option(body, "tool_choice") == "tool":
-        tools = {name: tools[name] for name in [body["tool_choice"]["name"]]}
-
-    rng = random.Random(f"{seed} {ascii(prompt)}")
-    schema = (option(body, "output_config", "format") or {}).get("schema")
-    if schema and (results or not tools):
-        return [_text(json.dumps(sample_input(schema, rng), ensure_ascii=False))]
-    earlier = _everything_before(body, turns, asked)
-    for script in scripts():
-        applies = _applies(script["when"], prompt, earlier, results)
-        if applies and (blocks := _fitted(script["content"], tools, body)):
-            return blocks
-    if tools and (forces_tool(body) or not results):
-        tool = max(tools.values(), key=lambda tool: _relevance(tool, prompt))
-        value = sample_input(tool["input_schema"], rng)
-        return [{"type": "tool_use", "name": tool["name"], "input": value}]
-    if results:
-        cited = "; ".join(result[:200] or "nothing" for result in results)
-        return [_text(f"The tool returned: {cited} (This placeholder is the simulator's.)")]
-    return [_text(PLACEHOLDER)]
-
-
-def _everything_before(body: Json, turns: list[Turn], asked: Turn) -> str:
-    others = (text_of(turn.blocks) for turn in turns if turn is not asked)
-    return "\n".join([text_of(body.get("system")), *others])
-
-
-def _applies(when: Json, prompt: str, earlier: str, results: list[str]) -> bool:
-    """Each of a script's conditions is a text that must be there, in any case of letters."""
-    seen = {"says": prompt, "earlier": earlier, "result": "\n".join(results)}
-    found = (wanted.casefold() in seen[key].casefold() for key, wanted in when.items())
-    return ("result" in when) == bool(results) and all(found)
-
-
-def _fitted(content: list[Json], tools: dict[str, Json], body: Json) -> list[Json] | None:
-    """A script's blocks for these tools, or None if the learner's tools no longer suit it."""
-    blocks = [] if forces_tool(body) else [b for b in content if b["type"] != "tool_use"]
-    calls = [block for block in content if block["type"] == "tool_use"]
-    for call in calls[: 1 if option(body, "tool_choice", "disable_parallel_tool_use") else None]:
-        schema = tools.get(call["name"], {}).get("input_schema")
-        is_raw = "raw_input" in call
-        if schema is None or (not is_raw and schema_mismatch(call["input"], schema)):
-            return None
-        blocks.append(call if is_raw else call | {"input": in_schema_order(call["input"], schema)})
-    return blocks
-
-
-def _relevance(tool: Json, prompt: str) -> int:
-    about = f"{tool['name']} {tool.get('description') or ''}"
-    ours, theirs = (set(re.findall(r"[^\W_]{4,}", text.casefold())) for text in (about, prompt))
-    return len(ours & theirs)
-
-
-def _text(text: str) -> Json:
-    return {"type": "text", "text": text}
+            return OtherBlock(block)
+        case _:
+            needs = 'to be a dict with a "type"'
+    raise ValueError(f"{where} needs {needs}.")

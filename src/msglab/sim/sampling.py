@@ -1,117 +1,177 @@
-"""Seeded input that fits a schema, for a tool that no script knows."""
+"""A seeded value that fits a schema, where no script gives one."""
 
 import math
 import random
 import re
 from typing import Any
 
-import rstr
-
 from ..api.body import Json
-from ..stream.tool_input import schema_mismatch
 from .errors import not_simulated
-from .generation import compact
+from .filler import WORDS
+from .plan import compact
+from .schemas import fits, target_of
 
-_WORDS = ("placeholder", "words", "stand", "here", "for", "what", "a", "model", "would", "write")
 _SPARE = 4  # from this depth on, only what the schema requires is written
-_FORMATS = {
+_SHORT_KEY = re.compile(r"(name|id|title|label|path|file|city|location|key|code)$", re.IGNORECASE)
+_UUID = "3f2b8c1e-5d47-4a09-9b6e-0c7d1e2f3a4b"
+FORMATS = {
     "date": "2026-03-14",
     "date-time": "2026-03-14T09:30:00Z",
     "time": "09:30:00Z",
     "duration": "PT30M",
     "email": "someone@example.com",
+    "hostname": "example.com",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "ipvanyaddress": "192.0.2.1",
     "uri": "https://example.com/page",
-    "uuid": "3f2b8c1e-5d47-4a09-9b6e-0c7d1e2f3a4b",
+    "uuid": _UUID,
+    "uuid4": _UUID,
 }
 
 
-def sample_input(schema: Json, rng: random.Random) -> Json:
+def sample(schema: Json, rng: random.Random) -> Any:
     for depth in [0] * 25 + [_SPARE] * 25:  # optional keys may rule each other out
         try:
-            value = _sample(schema, schema, rng, depth)
+            value = _Sampler(schema, rng).value(schema, depth)
             compact(value).encode()  # a pattern can allow half a surrogate pair
-        except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError, re.error):
+        except (
+            ArithmeticError,
+            AttributeError,
+            LookupError,
+            TypeError,
+            ValueError,
+            RecursionError,
+        ):
             continue  # a branch that we cannot fill; another draw may take another
-        if not schema_mismatch(value, schema):
-            return dict(value)
-    raise not_simulated("making up input for this schema. Give the input with sim.queue()")
+        if fits(value, schema):
+            return value
+    raise not_simulated("making up a value for this schema. Give the reply with sim.queue()")
 
 
-def in_schema_order(value: Any, schema: Any) -> Any:
-    """Models tend to write keys in the order of the schema. The simulator always does."""
-    if not isinstance(value, dict) or not isinstance(schema, dict):
-        return value
-    properties = schema.get("properties") or {}
-    order = [key for key in (*properties, *value) if key in value]
-    return {key: in_schema_order(value[key], properties.get(key)) for key in order}
+class _Sampler:
+    def __init__(self, root: Json, rng: random.Random) -> None:
+        self._root, self._rng = root, rng
 
+    def value(self, schema: Any, depth: int, key: str = "") -> Any:
+        if depth > 30:
+            raise ValueError("the schema requires itself")
+        schema = self._flattened(schema, depth)
+        if "const" in schema:
+            return schema["const"]
+        if "enum" in schema:
+            return self._rng.choice(schema["enum"])
+        kind = schema.get("type") or ("object" if "properties" in schema else "string")
+        if isinstance(kind, list):
+            kind = self._rng.choice([k for k in kind if k != "null"] or kind)
+        match kind:
+            case "object":
+                return self._object(schema, depth)
+            case "array":
+                return self._array(schema, depth, key)
+            case "integer" | "number":
+                return self._number(schema, whole=kind == "integer")
+            case "boolean":
+                return self._rng.random() < 0.5
+            case "null":
+                return None
+        return self._string(schema, key)
 
-def _sample(schema: Any, root: Json, rng: random.Random, depth: int) -> Any:
-    if depth > 30:
-        raise ValueError("the schema requires itself")
-    schema = _flattened(schema, root, rng)
-    if "const" in schema:
-        return schema["const"]
-    if "enum" in schema:
-        return rng.choice(schema["enum"])
-    kind = schema.get("type") or ("object" if "properties" in schema else "string")
-    if isinstance(kind, list):
-        kind = rng.choice([k for k in kind if k != "null"] or kind)
-    match kind:
-        case "object":
-            properties, required = schema.get("properties") or {}, schema.get("required") or []
-            roomy = depth < _SPARE
-            keys = [key for key in (*properties, *required) if roomy or key in required]
-            others = schema.get("additionalProperties")
-            spare = max(schema.get("minProperties", 0) - len(set(keys)), bool(others and not keys))
-            keys += _WORDS[:spare]
-            return {key: _sample(properties.get(key, others), root, rng, depth + 1) for key in keys}
-        case "array":
-            first, rest = schema.get("prefixItems") or [], schema.get("items")
-            usual = rng.randint(1, 3) if depth < _SPARE and not first else 0
-            size = min(max(usual, schema.get("minItems", 0)), schema.get("maxItems", 1000))
-            if schema.get("uniqueItems") and (names := _flattened(rest, root, rng).get("enum")):
-                return rng.sample(names, min(size, len(names)))
-            items = [*first, *[rest] * (size - len(first))]
-            return [_sample(item, root, rng, depth + 1) for item in items]
-        case "integer" | "number":
-            return _number(schema, kind == "integer", rng)
-        case "boolean":
-            return rng.random() < 0.5
-        case "null":
-            return None
-    return _string(schema, rng)
+    def _flattened(self, given: Any, depth: int) -> Json:
+        """The schema with its reference followed and one branch of any union chosen."""
+        schema = dict(given) if isinstance(given, dict) else {}
+        parts = list(schema.pop("allOf", []))
+        parts += [self._branch(schema.pop(k), depth) for k in ("anyOf", "oneOf") if k in schema]
+        if "$ref" in schema:
+            parts.append(target_of(schema.pop("$ref"), self._root))
+        for part in [self._flattened(part, depth) for part in parts]:
+            properties = part.get("properties", {}) | schema.get("properties", {})
+            required = [*part.get("required", []), *schema.get("required", [])]
+            schema = part | schema | {"required": required}
+            schema |= {"properties": properties} if properties else {}
+        return schema
 
+    def _branch(self, branches: list[Any], depth: int) -> Any:
+        """Null only where the value is getting deep: it is how most recursive schemas end."""
+        possible = [branch for branch in branches if branch != {"not": {}}]  # zod's "absent"
+        nulls = [branch for branch in possible if branch == {"type": "null"}]
+        others = [branch for branch in possible if branch not in nulls]
+        return self._rng.choice((others if depth < _SPARE else nulls) or possible)
 
-def _flattened(schema: Any, root: Json, rng: random.Random) -> Json:
-    """The schema with its reference followed and one branch of any union chosen."""
-    schema = dict(schema) if isinstance(schema, dict) else {}
-    parts = list(schema.pop("allOf", []))
-    parts += [rng.choice(schema.pop(key)) for key in ("anyOf", "oneOf") if key in schema]
-    if "$ref" in schema:
-        target = root
-        for step in schema.pop("$ref").split("/")[1:]:
-            target = target[step]
-        parts.append(target)
-    for part in (_flattened(part, root, rng) for part in parts):
-        properties = part.get("properties", {}) | schema.get("properties", {})
-        required = [*part.get("required", []), *schema.get("required", [])]
-        schema = part | schema | {"required": required}
-        schema |= {"properties": properties} if properties else {}
-    return dict(schema)
+    def _object(self, schema: Json, depth: int) -> Json:
+        properties, required = schema.get("properties") or {}, schema.get("required") or []
+        others, patterned = schema.get("additionalProperties"), schema.get("patternProperties")
+        keys = [key for key in (*properties, *required) if depth < _SPARE or key in required]
+        wanted = {key: properties.get(key, others) for key in keys}
 
+        names = self._flattened(schema.get("propertyNames"), depth)
+        if patterned:
+            pattern, others = self._rng.choice(list(patterned.items()))
+            names["pattern"] = pattern
+        size = max(schema.get("minProperties", 0), 1 if others and depth < _SPARE else 0)
+        for _ in range(min(size, 1000) - len(wanted)):
+            wanted.setdefault(self._new_key(names, taken=wanted), others)
+        return {key: self.value(item, depth + 1, key) for key, item in wanted.items()}
 
-def _number(schema: Json, whole: bool, rng: random.Random) -> float:
-    low = schema.get("minimum", schema.get("exclusiveMinimum"))
-    high = schema.get("maximum", schema.get("exclusiveMaximum"))
-    step = schema.get("multipleOf", 1 if whole else None)
-    if low is None:
-        low = 1 if high is None or high > 1 else high - 1
-    if high is None:
-        high = low + 99 * max(1, step or 1)
-    if step:
-        return step * rng.randint(math.ceil(low / step), math.floor(high / step))  # type: ignore[no-any-return]
-    return round(rng.uniform(low, high), 2 if high - low >= 1 else 8)
+    def _new_key(self, names: Json, taken: Json) -> str:
+        if "enum" in names:
+            return str(self._rng.choice([name for name in names["enum"] if name not in taken]))
+        if names.keys() & {"pattern", "format", "minLength", "maxLength"}:
+            return self._string(names, "key")
+        # Digits suit a map of strings and one of integers, which Pydantic describes alike.
+        return str(len(taken) + 1)
+
+    def _array(self, schema: Json, depth: int, key: str) -> list[Any]:
+        first, rest = schema.get("prefixItems") or [], schema.get("items")
+        if isinstance(rest, list):  # a tuple, as older drafts spell it
+            first, rest = rest, None
+        usual = self._rng.randint(1, 3) if depth < _SPARE and not first else 0
+        size = min(max(usual, schema.get("minItems", 0)), schema.get("maxItems", 1000))
+        if schema.get("uniqueItems") and (names := self._flattened(rest, depth).get("enum")):
+            return self._rng.sample(names, min(size, len(names)))
+        items = [*first, *[rest] * (size - len(first))]
+        return [self.value(item, depth + 1, key) for item in items]
+
+    def _number(self, schema: Json, whole: bool) -> float:
+        low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+        high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+        step = schema.get("multipleOf", 1 if whole else None)
+        span = 99 * max(1, step or 1)
+        # An everyday number where the bounds allow it: zod gives every integer vast ones.
+        if high > 1:
+            low = max(low, 1)
+            high = min(high, low + span)
+        else:
+            low = max(low, high - span)
+        if step:
+            steps = self._rng.randint(math.ceil(low / step), math.floor(high / step))
+            return round(step * steps, 10)  # type: ignore[no-any-return]
+        return round(self._rng.uniform(low, high), 2 if high - low >= 1 else 8)
+
+    def _string(self, schema: Json, key: str) -> str:
+        shortest, longest = schema.get("minLength", 0), schema.get("maxLength", math.inf)
+        # Where there is both, as from zod, the pattern spells out the format.
+        if schema.get("format") in FORMATS and (
+            "pattern" not in schema or self._rng.random() < 0.9
+        ):
+            return FORMATS[schema["format"]]
+        if "pattern" in schema:
+            return self._matching(schema["pattern"], shortest, longest)
+        if _SHORT_KEY.search(key) and shortest <= 8:
+            return " ".join([WORDS[0], self._rng.choice(WORDS[1:])])[: int(min(longest, 99))]
+        size = int(max(self._rng.randint(120, 240), min(shortest, 100_000)))  # shows on a chart
+        return " ".join(self._rng.choices(WORDS, k=size))[: int(min(size, longest))]
+
+    def _matching(self, pattern: str, shortest: int, longest: float) -> str:
+        import rstr  # slow to import, and few schemas have a pattern
+
+        limit = int(min(longest, shortest + 12))
+        writer = rstr.Xeger(_Ordered(self._rng.random()), star_plus_limit=limit)
+        try:
+            draws = [str(writer.xeger(pattern)) for _ in range(20)]
+        except re.error:  # such as \p{L}, which Python lacks: try a plain word
+            draws = [self._rng.choice(["placeholder", "Placeholder", "PLACEHOLDER", "12345"])]
+        return next((text for text in draws if shortest <= len(text) <= longest), "")
 
 
 class _Ordered(random.Random):
@@ -119,17 +179,3 @@ class _Ordered(random.Random):
 
     def choice(self, seq: Any) -> Any:
         return super().choice(sorted(seq, key=str))
-
-
-def _string(schema: Json, rng: random.Random) -> str:
-    if "pattern" in schema:
-        shortest, longest = schema.get("minLength", 0), schema.get("maxLength", math.inf)
-        writer = rstr.Xeger(_Ordered(rng.random()), star_plus_limit=min(longest, shortest + 12))
-        draws = (str(writer.xeger(schema["pattern"])) for _ in range(50))
-        return next((text for text in draws if shortest <= len(text) <= longest), "")
-    if schema.get("format") in _FORMATS:
-        return _FORMATS[schema["format"]]
-    # Long enough that buffering shows on a chart.
-    size = int(max(rng.randint(120, 240), min(schema.get("minLength", 0), 100_000)))
-    text = " ".join(rng.choices(_WORDS, k=size))
-    return text[: min(size, int(schema.get("maxLength", size)))]

@@ -21,7 +21,7 @@ _OURS = re.compile(
 )
 
 
-def sign(thinking: str, context: str, tokens: int = 0) -> str:
+def sign(thinking: str, context: str, tokens: int) -> str:
     """`tokens` is what the block was billed, and will be billed again when it is sent back."""
     signed = f"sim{_hash(thinking)}{context}_{tokens}_"
     return signed + _hash(signed)

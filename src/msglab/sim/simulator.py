@@ -1,8 +1,7 @@
-"""The Simulator: its state, and the route from a request to a planned response."""
+"""The Simulator: what its users see, and the route from a request to an endpoint."""
 
-import os
-from collections import deque
-from collections.abc import Container
+import threading
+from collections.abc import Iterable
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple
@@ -11,40 +10,56 @@ import anthropic
 import httpx2
 
 from .. import settings
-from ..api.body import Json, beta_names, option, plain
-from ..api.files import MAX_BYTES, parse_json, read_json
-from ..api.models import MODELS
+from ..api.body import Json, beta_names, plain
+from ..api.check import find_problems
+from ..api.files import MAX_BYTES, parse_json
 from ..api.prefix import Prefix
+from ..api.rules import Problem
 from ..stream.clock import CarriesClock, Clock
 from ..stream.source import ORIGIN_HEADER
-from . import delivery, replies
+from ..stream.trace import Trace
+from . import retries
 from .admission import admit, require_simulated
 from .batches import Batches
-from .cache import Cache
-from .errors import Refusal, not_simulated
-from .generation import Generation, generate, with_thinking
-from .transport import Plan, Transport
+from .errors import HttpError, not_simulated
+from .messages import Messages
+from .plan import COMPUTED, Plan
+from .scripts import Place
+from .speaker import Author, Speaker
+from .transport import Transport, warm_up
 
-FIRST_TOKEN_SECONDS = 0.5
-READING_SPEED = 20_000  # input tokens a second; those read from the cache take a tenth as long
-_BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 _ADDRESS: Json = {"api_key": "simulated", "base_url": "http://simulator.invalid"}
 
 
-class Attempt(NamedTuple):
-    """One request for a message, as the server saw it. The SDK's own retries show here."""
-
+class _Attempt(NamedTuple):
     sent: float
     ended: float
     status: int
     outcome: str  # the stop reason, the fault, or "refused"
 
 
+class Attempt(_Attempt):
+    """One request for a message, as the server saw it. The SDK's own retries show here.
+
+    It unpacks as the four values above. These two are had by name.
+    """
+
+    origin: str = COMPUTED  # or queued, authored, scripted or stand-in
+    usage: Json | None = None  # of the reply that was generated
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, origin={self.origin!r})"
+
+
 class Simulator:
-    """The Messages API in this process, behind the real SDK. docs/fidelity.md has its limits.
+    """The Messages API in this process, behind the real SDK. docs/simulator.md describes it.
 
     `realtime=False` gives a virtual clock, on which nothing sleeps. `tokens_per_second` is how
     fast the model writes, and `batch_seconds` how long a batch needs for all of its requests.
+    A `jitter` such as 0.3 makes both waits and speed vary by about that share, from the seed.
+
+    A reply comes from the queue, else from `author(body)` unless that returns None, else from
+    `scripts` (paths; by default the course's), else it is a stand-in, or with `strict` an error.
     """
 
     def __init__(
@@ -54,25 +69,26 @@ class Simulator:
         *,
         tokens_per_second: float = 100,
         batch_seconds: float = 6,
-        author: Any = None,
+        author: Author | None = None,
         strict: bool = False,
         jitter: float = 0,
-        scripts: Any = None,
+        scripts: Place | Iterable[Place] | None = None,
     ) -> None:
         if not (tokens_per_second > 0 and batch_seconds > 0):
             raise ValueError("tokens_per_second and batch_seconds must be above 0.")
+        if not 0 <= jitter <= 1:
+            raise ValueError(f"jitter is a share from 0 to 1, such as 0.3, and not {jitter}.")
         self.seed, self.tokens_per_second = seed, tokens_per_second
         self.batch_seconds = batch_seconds
         self.clock = Clock(realtime and not settings.always_virtual())
         self.requests: list[Json] = []  # the body of each request for a message, refused or not
         self.attempts: list[Attempt] = []  # and how each of them went
-        self._queue: deque[Json] = deque()
-        self._ids, self._cuts = Random(f"ids {seed}"), Random(f"cuts {seed}")
-        self._cache = Cache()
-        self._batches = Batches(self.clock, self._new_id, Random(f"batches {seed}"))
-        self._pauses: set[str] = set()
-        self._retry_after: float | None = None
-        self.transport = Transport(self._respond, self.clock)
+        self.transport = Transport(self._respond, self.clock)  # for any httpx2 client
+        self._speaker = Speaker(seed, author, scripts, strict)
+        self._messages = Messages(self._speaker, seed, jitter)
+        self._batches = Batches(self.clock, self._messages.new_id, Random(f"batches {seed}"))
+        # One response is planned at a time; they are played side by side. An author may queue.
+        self._planning = threading.RLock()
 
     def client(self, **options: Any) -> anthropic.Anthropic:
         """A real SDK client. `options`, such as max_retries, are passed on to it."""
@@ -81,87 +97,73 @@ class Simulator:
 
     def async_client(self, **options: Any) -> anthropic.AsyncAnthropic:
         http = anthropic.DefaultAsyncHttpxClient(transport=self.transport, trust_env=False)
-        return anthropic.AsyncAnthropic(http_client=http, **self._client_options(options))
+        client = anthropic.AsyncAnthropic(http_client=http, **self._client_options(options))
+        if not self.clock.realtime and not options.get("middleware"):  # which would see it
+            warm_up(client)
+        return client
 
     def advance(self, seconds: float) -> None:
         """Move the clock on: cache entries expire, and batches progress."""
         self.clock.advance(seconds)
 
-    def queue(self, *replies_or_files: Json | str | os.PathLike[str]) -> None:
-        """Set the next replies, in order. Each is a dict, or a JSON file of one or of a list.
+    def queue(self, *replies_or_files: Json | Trace | Place | list[Json] | list[Trace]) -> None:
+        """Set the next replies, in order. Each is a dict, a Trace to replay, or a file of either.
 
         A reply has "content" and optionally "stop_reason", in the API's own shapes. A call may
         have "raw_input", the text that the model wrote, in place of "input". A "fault" spoils
-        the response; docs/reference.md lists them.
+        the response; docs/simulator.md lists them.
         """
-        loaded = [read_json(r) if isinstance(r, str | os.PathLike) else r for r in replies_or_files]
-        flat = [
-            reply
-            for item in plain(loaded)
-            for reply in (item if isinstance(item, list) else [item])
-        ]
-        self._queue.extend([replies.checked(reply) for reply in flat])
+        with self._planning:
+            self._speaker.queue(replies_or_files)
 
     def _client_options(self, options: Json) -> Json:
-        middleware = [CarriesClock(self.clock), *(options.get("middleware") or [])]
-        return _ADDRESS | options | {"middleware": middleware}
-
-    def _new_id(self, kind: str, taken: Container[object] = ()) -> str:
-        while (id := f"{kind}_sim{''.join(self._ids.choices(_BASE58, k=12))}") in taken:
-            pass
-        return id
+        ours: list[anthropic.Middleware] = [CarriesClock(self.clock)]
+        if not self.clock.realtime:
+            ours.append(retries.WaitsToRetry(self.clock))
+        return _ADDRESS | options | {"middleware": [*ours, *(options.get("middleware") or [])]}
 
     def _respond(self, request: httpx2.Request) -> Plan:
-        self._make_up_for_retry_wait(request)
-        sent, request_id, logged = self.clock.now(), self._new_id("req"), len(self.requests)
-        self._retry_after = None
-        try:
-            plan, outcome = self._route(request, sent)
-        except Refusal as refusal:
-            plan, outcome = (
-                Plan.json(refusal.body(request_id), sent + 0.1, refusal.status),
-                "refused",
-            )
-            plan.headers["x-should-retry"] = str(refusal.retryable).lower()
-            self._retry_after = refusal.retry_after
-            if refusal.retry_after is not None:
-                plan.headers["retry-after"] = f"{refusal.retry_after:g}"
-            if refusal.retryable and not self.clock.realtime:
-                plan.headers["retry-after-ms"] = "1"
-        plan.headers |= {"request-id": request_id, ORIGIN_HEADER: "computed"}
-        if plan.time_out(sent, request.extensions.get("timeout", {}).get("read")):
-            outcome = "timeout"
-        if len(self.requests) > logged:
-            self.attempts.append(Attempt(sent, plan.end, plan.status, outcome))
-        return plan
+        with self._planning:
+            if not self.clock.realtime:  # for a client that lacks our middleware
+                self.clock.sleep_until(retries.due(retries.retries_taken(request)))
+            self._speaker.forget_course_scripts()
+            sent, request_id = self.clock.now(), self._messages.new_id("req")
+            logged, problems = len(self.requests), list[Problem]()
+            try:
+                plan = self._route(request, sent, request_id, problems)
+            except HttpError as error:
+                plan = Plan.error(error, sent, request_id)
+            plan.problems = problems
+            plan.headers |= {"request-id": request_id, ORIGIN_HEADER: plan.origin}
+            plan.time_out(sent, request.extensions.get("timeout", {}).get("read"))
+            if not self.clock.realtime:
+                retries.spare_the_wait(request, plan)
+            if len(self.requests) > logged:
+                attempt = Attempt(sent, plan.end, plan.status, plan.outcome)
+                attempt.origin, attempt.usage = plan.origin, plan.usage
+                self.attempts.insert(logged, attempt)
+            return plan
 
-    def _make_up_for_retry_wait(self, request: httpx2.Request) -> None:
-        """The SDK sleeps between its retries in real time. On the virtual clock we tell it to
-        sleep a millisecond, and add here the wait that it would have made, without its jitter."""
-        retries = int(request.headers.get("x-stainless-retry-count", 0))
-        if retries and not self.clock.realtime:
-            self.clock.advance(self._retry_after or min(0.5 * 2 ** (retries - 1), 8))
-
-    def _route(self, request: httpx2.Request, now: float) -> tuple[Plan, str]:
-        if len(request.content) > MAX_BYTES:
-            raise Refusal(413, "Request exceeds the maximum size")
-        try:
-            body = plain(parse_json(request.content.decode("utf-8") or "{}", "The request body"))
-        except ValueError as error:
-            raise Refusal(400, str(error)) from None
-        betas, batches = beta_names(request.headers), self._batches
+    def _route(
+        self, request: httpx2.Request, now: float, request_id: str, problems: list[Problem]
+    ) -> Plan:
+        """The response, or an HttpError. Either way, what the checker finds is put in `problems`."""
+        body, betas, batches = _read_body(request), beta_names(request.headers), self._batches
         match request.method, request.url.path.removeprefix("/v1/").split("/"):
             case "POST", ["messages"]:
                 self.requests.append(body)
-                return self._message(body, betas, now)
+                problems += find_problems(body, betas)
+                admit(body, problems, pauses=self._messages.pauses)  # before the queue is touched
+                pace = 1 / self.tokens_per_second
+                return self._messages.respond(body, betas, now, pace, request_id)
             case "POST", ["messages", "count_tokens"]:
-                admit(body, betas, counting=True)
+                problems += find_problems(body, betas, counting=True)
+                admit(body, problems)
                 require_simulated(body)
                 answer = {"input_tokens": Prefix(body).total}
             case "POST", ["messages", "batches"]:
-                answer = batches.create(
-                    body, lambda p: self._batched(p, betas, now), self.batch_seconds
-                )
+                result_of = partial(self._messages.batch_result, betas=betas, now=now)
+                answer = batches.create(body, result_of, self.batch_seconds)
             case "GET", ["messages", "batches"]:
                 answer = batches.page(request.url.params)
             case "GET", ["messages", "batches", id]:
@@ -171,80 +173,16 @@ class Simulator:
             case "DELETE", ["messages", "batches", id]:
                 answer = batches.delete(id)
             case "GET", ["messages", "batches", id, "results"]:
-                return Plan(200, now, [(now, batches.results(id))], "application/x-jsonl"), ""
+                return Plan(200, now, [(now, batches.results(id))], "application/x-jsonl")
             case _:
                 raise not_simulated(f"{request.method} {request.url.path}")
-        return Plan.json(answer, now), ""
+        return Plan.json(answer, now)
 
-    def _message(self, body: Json, betas: list[str], now: float) -> tuple[Plan, str]:
-        reply = self._next_reply(body, betas)
-        fault, stream = reply.get("fault"), body.get("stream")
-        if fault == "error_event" and not stream:
-            raise Refusal(*replies.HTTP_FAULTS["overloaded"])
-        head, generation, start = self._generate(reply, body, now)
-        pace = 1 / self.tokens_per_second
-        if stream:
-            tools = body.get("tools") or []
-            eager = {tool.get("name") for tool in tools if delivery.is_fine_grained(tool, betas)}
-            frames = delivery.streamed(head, generation, eager, start, pace, self._cuts)
-            plan = Plan(200, start, frames, "text/event-stream; charset=utf-8")
-        else:
-            plan = Plan.json(delivery.whole(head, generation), start + generation.tokens * pace)
-        if fault:  # without a stream, a response that ends early is a broken connection
-            plan.break_with(
-                reply | {"fault": "reset"} if fault == "early_end" and not stream else reply
-            )
-        if generation.stop["stop_reason"] == "pause_turn":
-            self._pauses.update(written.text for written in generation.blocks[-1:])
-        return plan, fault or generation.stop["stop_reason"]
 
-    def _batched(self, params: Json, betas: list[str], now: float) -> Json:
-        try:
-            if params.get("stream") or params.get("speed") or params.get("max_tokens") == 0:
-                raise Refusal(
-                    400, "A batch takes no `stream`, no `speed` and no `max_tokens` of 0."
-                )
-            reply = self._next_reply(params, betas)
-            if reply.get("fault"):
-                raise Refusal(*replies.HTTP_FAULTS["server_error"])
-            head, generation, _ = self._generate(reply, params, now, batch=True)
-        except Refusal as refusal:
-            return {"type": "errored", "error": refusal.body(None)}
-        return {"type": "succeeded", "message": delivery.whole(head, generation)}
-
-    def _next_reply(self, body: Json, betas: list[str]) -> Json:
-        """A refused request leaves the queue as it was."""
-        admit(body, betas, pauses=self._pauses)
-        reply = self._queue.popleft() if self._queue else {}
-        if (fault := reply.get("fault")) in replies.HTTP_FAULTS:
-            wait = reply.get("seconds", 2 if fault == "rate_limit" else None)
-            raise Refusal(*replies.HTTP_FAULTS[fault], retry_after=wait)
-        if "content" in reply:
-            return reply
-        require_simulated(body)
-        content = with_thinking(replies.compose(body, self.seed), body, MODELS[body["model"]])
-        return reply | {"content": content}
-
-    def _generate(
-        self, reply: Json, body: Json, now: float, batch: bool = False
-    ) -> tuple[Json, Generation, float]:
-        """The message as message_start gives it, its generation, and when the first token comes."""
-        model, prefix, id = MODELS[body["model"]], Prefix(body), self._new_id("msg")
-        usage = self._cache.bill(prefix, now)
-        read = usage["cache_read_input_tokens"]
-        to_read = prefix.total - 0.9 * read
-        start = now if batch else now + FIRST_TOKEN_SECONDS + to_read / READING_SPEED
-        self._cache.store(prefix, now, readable=start)
-        # The history may come from another simulator with our seed, and so hold our next ids.
-        taken = [segment.value.get("id") for segment in prefix.segments if segment.is_block]
-        generation = generate(reply, body, model, prefix.total, partial(self._new_id, taken=taken))
-
-        usage["output_tokens"] = min(1, generation.tokens)
-        usage["service_tier"] = "batch" if batch else "standard"
-        usage["inference_geo"] = "not_available" if model.id.endswith("4-5") else "global"
-        head: Json = {"model": body["model"], "id": id, "type": "message", "role": "assistant"}
-        head |= {"content": [], **dict.fromkeys(generation.stop), "usage": usage}
-        if body.get("diagnostics") is not None:
-            previous = option(body, "diagnostics", "previous_message_id")
-            head["diagnostics"] = self._cache.diagnose(prefix, read, id, previous)
-        return head, generation, start
+def _read_body(request: httpx2.Request) -> Any:
+    if len(request.content) > MAX_BYTES:
+        raise HttpError(413, "Request exceeds the maximum size")
+    try:
+        return plain(parse_json(request.content.decode("utf-8") or "{}", "The request body"))
+    except ValueError as error:
+        raise HttpError(400, str(error)) from None

@@ -1,0 +1,33 @@
+"""One quiet line under a notebook's cell, for a stand-in that cannot say what it is."""
+
+import html
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_SILENCED = ContextVar("silenced", default=False)
+_told_in_cell: int | None = None
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For requests that are not the learner's own, such as those of a check."""
+    before = _SILENCED.set(True)
+    try:
+        yield
+    finally:
+        _SILENCED.reset(before)
+
+
+def tell(notice: str) -> None:
+    """Show the line, unless this cell has had one. Outside a notebook, do nothing."""
+    global _told_in_cell
+    ipython = sys.modules.get("IPython")  # a notebook has loaded it, and nobody else should
+    shell = ipython.get_ipython() if ipython else None
+    if shell is None or _SILENCED.get() or shell.execution_count == _told_in_cell:
+        return
+    _told_in_cell = shell.execution_count
+    line = f"Simulator: {notice}."
+    quiet = f'<div style="opacity: 0.7; font-size: 0.9em">{html.escape(line)}</div>'
+    shell.display_pub.publish({"text/plain": line, "text/html": quiet})

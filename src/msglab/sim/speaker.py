@@ -1,0 +1,127 @@
+"""Who speaks for the model: the queue, then the author, then a script, and last a stand-in."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from .. import settings
+from ..api.body import Json, plain
+from ..api.files import read_json
+from ..api.models import MODELS
+from ..stream.trace import Trace
+from .admission import require_simulated
+from .errors import no_reply
+from .question import Question
+from .replies import Reply, parse_reply
+from .scripts import Place, Script, load_scripts
+from .stand_in import stand_in
+from .strict import held_to_strict_tools
+from .thinking import with_thinking
+
+Author = Callable[[Json], Any]
+
+
+class Speaker:
+    def __init__(
+        self,
+        seed: int,
+        author: Author | None,
+        scripts: Place | Iterable[Place] | None,
+        strict: bool,
+    ) -> None:
+        if author is not None and not callable(author):
+            raise ValueError("author is a function that takes a request's body and gives a reply.")
+        self._seed, self._author, self._strict = seed, author, strict
+        self._queue: deque[Reply | Trace] = deque()
+        self._follows_course = scripts is None
+        self._scripts = None if scripts is None else load_scripts(scripts)
+
+    def queue(self, given: Iterable[Any]) -> None:
+        """All are queued, or none."""
+        self._queue.extend([reply for item in given for reply in _queued(item)])
+
+    def forget_course_scripts(self) -> None:
+        """So that an instructor's edit takes effect with no restart of the kernel."""
+        if self._follows_course:
+            self._scripts = None
+
+    def reply_to(self, body: Json) -> Reply | Trace:
+        given = self._queue.popleft() if self._queue else self._authored(body)
+        if isinstance(given, Trace):
+            return given
+        if given is None:
+            reply = self._composed(body)
+        elif given.fault and given.fault.error(bool(body.get("stream"))):
+            return given
+        elif given.blocks is None:  # a fault alone spoils the reply that would have come
+            composed = self._composed(body, is_spoiled=True)
+            reply = replace(
+                given, blocks=composed.blocks, origin=composed.origin, notice=composed.notice
+            )
+        else:
+            reply = given
+        return held_to_strict_tools(reply, body, self._seed)
+
+    def _authored(self, body: Json) -> Reply | Trace | None:
+        if self._author is None:
+            return None
+        try:
+            given = self._author(plain(body))  # a copy, so that it cannot change the request
+            return None if given is None else _parsed(given, "authored")
+        except Exception as error:  # left alone, the SDK would retry it as a broken connection
+            raise no_reply(f"its author failed with {type(error).__name__}: {error}") from error
+
+    def _composed(self, body: Json, is_spoiled: bool = False) -> Reply:
+        require_simulated(body)
+        question = Question.of(body)
+        reply = self._scripted(question)
+        if reply is None and self._strict and not is_spoiled:
+            raise no_reply(
+                f"it is strict, and nothing is queued, authored or scripted for "
+                f"{question.prompt[:200]!r} with {len(question.results)} tool results."
+            )
+        reply = reply or stand_in(question, self._seed, body["max_tokens"])
+        return with_thinking(reply, body, MODELS[body["model"]])
+
+    def _scripted(self, question: Question) -> Reply | None:
+        for script in self._loaded_scripts():
+            if reply := script.answer(question):
+                return reply
+        return None
+
+    def _loaded_scripts(self) -> list[Script]:
+        if self._scripts is None:
+            try:
+                self._scripts = load_scripts(settings.course_folder())
+            except ValueError as error:
+                raise no_reply(str(error)) from None
+        return self._scripts
+
+
+def _queued(given: Any) -> list[Reply | Trace]:
+    """The replies in one argument of `queue`."""
+    if isinstance(given, str | os.PathLike):
+        if os.fspath(given).endswith(".jsonl"):
+            return [Trace.load(given)]
+        if not _is_text(given):
+            given = read_json(given)
+    items = given if isinstance(given, list | tuple) else [given]
+    return [_parsed(item, "queued") for item in items]
+
+
+def _is_text(given: Place) -> bool:
+    return isinstance(given, str) and not given.endswith(".json") and not os.path.isfile(given)
+
+
+def _parsed(given: Any, origin: str) -> Reply | Trace:
+    if isinstance(given, Trace):
+        return given
+    if isinstance(given, str):
+        shown = given if len(given) < 60 else f"{given[:60]}…"
+        raise ValueError(
+            f'For a reply of text, give {{"content": {shown!r}}}. '
+            "A bare string is the path of a file to queue, and there is no such file."
+        )
+    return parse_reply(plain(given), origin)

@@ -1,0 +1,93 @@
+"""The reply to a request that nobody wrote one for. It never pretends to have understood."""
+
+import re
+from random import Random
+from typing import Any
+
+from ..api.body import Json
+from . import filler
+from .clues import Clues, Length, stems_of
+from .draft import Draft, fill_in, stretch
+from .plan import compact
+from .question import Question
+from .replies import Call, Reply, Text
+from .schemas import enum_words, with_described_bounds
+
+ORIGIN = "stand-in"
+_OPENING = "This is the msglab simulator's stand-in, a placeholder: no script fits your request."
+_QUOTED = 200  # characters of any one text
+_LISTED = 4  # earlier turns, and results
+
+
+def stand_in(question: Question, seed: int, max_tokens: int) -> Reply:
+    """It depends on the request and the seed alone, so every delivery gets the same."""
+    clues = Clues.of(question.prompt)
+    rng = Random(f"{seed} {clues.text!a}")
+    if question.tools and (question.must_call or not question.results):
+        tool = max(question.tools.values(), key=lambda tool: _fit(tool, clues))
+        call = Call.of(tool["name"], _made_up(tool["input_schema"], clues, rng, max_tokens))
+        notice = f"no script fits this request, so the call of {call.name} is a stand-in"
+        return Reply([call], ORIGIN, notice=notice)
+    if question.schema is not None:
+        text = Text(compact(_made_up(question.schema, clues, rng, max_tokens)))
+        return Reply(
+            [text], ORIGIN, notice="no script fits this request, so the JSON is a stand-in"
+        )
+    # After a tool has run, the length that the prompt names has gone into its input.
+    length = None if question.results else clues.length
+    return Reply([Text(_report(question, length, max_tokens))], ORIGIN)
+
+
+def _fit(tool: Json, clues: Clues) -> int:
+    """Words shared with the prompt, and the prompt's values that the tool has a place for."""
+    schema = tool["input_schema"]
+    keys = " ".join(schema.get("properties") or {})
+    by_name = len(stems_of(tool["name"]) & clues.stems)
+    by_description = len(stems_of(f"{tool.get('description') or ''} {keys}") & clues.stems)
+    choices = sum(clues.mentions(word) for word in enum_words(schema))
+    numeric_fields = len(re.findall(r'"(?:integer|number)"', compact(schema)))
+    return 4 * by_name + 2 * (by_description + choices) + min(numeric_fields, len(clues.numbers))
+
+
+def _made_up(schema: Json, clues: Clues, rng: Random, max_tokens: int) -> Any:
+    draft = Draft(with_described_bounds(schema), rng)
+    fill_in(draft, clues)
+    if clues.length:
+        stretch(draft, clues.length, clues, max_tokens)  # a word is a token at least
+    return draft.value
+
+
+def _report(question: Question, length: Length | None, max_tokens: int) -> str:
+    """What reached the simulator, and then filler up to the length that the prompt asks for."""
+    turns = "1 turn" if question.turns == 1 else f"{question.turns} turns"
+    system = (
+        f"the system prompt {_quoted(question.system)}" if question.system else "no system prompt"
+    )
+    sentences = [_OPENING, f"It received {turns} and {system}."]
+    if question.earlier:
+        sentences.append(f"Earlier: {_listed(question.earlier, _QUOTED // 2)}.")
+    sentences.append(f"Last message: {_quoted(question.prompt)}")
+    if question.results:
+        sentences.append(f"Tool results: {_listed(question.results, _QUOTED)}.")
+    report = " ".join(sentences)
+    said = len(report.split())
+    if length is None or filler.word_count(length) <= said:
+        return report
+    if length.unit == "word":
+        length = Length(length.count - said, "word")
+    return f"{report}\n\n{filler.text(length, max_tokens)}"
+
+
+def _listed(texts: list[str], size: int) -> str:
+    """The first, which often sets the scene, and the latest."""
+    if len(texts) <= _LISTED:
+        return ", ".join(_quoted(text, size) for text in texts)
+    latest = _listed(texts[1 - _LISTED :], size)
+    return f"{_quoted(texts[0], size)}, {len(texts) - _LISTED} more, {latest}"
+
+
+def _quoted(text: str, size: int = _QUOTED) -> str:
+    if len(text) > size:
+        text = f"{text[: size // 2]} … {text[-size // 2 :]}"
+    # JSON can carry half of a surrogate pair to us, and UTF-8 cannot carry it back.
+    return f"“{' '.join(text.split())}”".encode("utf-8", "replace").decode("utf-8")

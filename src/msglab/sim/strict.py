@@ -1,0 +1,40 @@
+"""A strict tool: the API lets the model write only input that fits, though a limit may cut it."""
+
+from dataclasses import replace
+from random import Random
+
+from ..api.body import Json
+from ..stream.tool_input import read_tool_input
+from .draft import Draft
+from .generation import ENDS_ANYWHERE
+from .replies import Block, Call, Reply
+
+
+def held_to_strict_tools(reply: Reply, body: Json, seed: int) -> Reply:
+    """The reply, with any input that a strict tool rules out written again so that it fits."""
+    schemas = {
+        t["name"]: t["input_schema"]
+        for t in body.get("tools") or []
+        if t.get("strict") and "input_schema" in t
+    }
+    blocks: list[Block] = []
+    notice = reply.notice
+    for block in reply.blocks or []:
+        if isinstance(block, Call) and block.name in schemas:
+            is_cut = block is (reply.blocks or [])[-1] and reply.stop_reason in ENDS_ANYWHERE
+            allowed = ("complete", "truncated") if is_cut else ("complete",)
+            if read_tool_input(block.text, "tool_use", schemas[block.name]).status not in allowed:
+                block = _rewritten(block, schemas[block.name], Random(seed))
+                notice = f"{block.name} is strict, so stand-ins replace what its schema rules out"
+        blocks.append(block)
+    return replace(reply, blocks=blocks, notice=notice)
+
+
+def _rewritten(call: Call, schema: Json, rng: Random) -> Call:
+    """Keep each value that was finished before the fault and that fits. Make up the rest."""
+    draft = Draft(schema, rng)
+    for field in read_tool_input(call.text).fields:
+        is_in_a_list = any(isinstance(step, int) for step in field.path)
+        if not is_in_a_list:
+            draft.put(field.path, field.value)
+    return Call.of(call.name, draft.value, call.id)

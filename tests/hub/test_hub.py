@@ -62,12 +62,11 @@ def test_users_get_their_own_lessons_run_them_and_keep_their_work(tmp_path):
             page = log_in(browser, hub, "ann", hub.secret)
             notebook = open_lesson(page)
             command(page, "notebook:run-all-cells")
-            replay = notebook.locator(".jp-OutputArea-output", has=page.locator(".widget-play"))
-            replay = replay.first
-            expect(replay).to_contain_text("fine-grained: 0 characters")
-            track = replay.locator(".noUi-base")
-            track.click(position={"x": track.bounding_box()["width"] * 0.5, "y": 1})
-            expect(replay).not_to_contain_text("fine-grained: 0 characters")
+            # Only the kernel can give this answer, so the widget's messages pass both ways.
+            playground = notebook.locator(".jp-OutputArea-output", has=page.locator("textarea"))
+            playground.locator("textarea").fill('{"a": undefined}')
+            playground.get_by_text("Stream it").click()
+            expect(playground).to_contain_text("Invalid JSON at offset 6")
             errors = notebook.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
             assert errors.count() == 0
             page.screenshot(path=tmp_path / "hub.png")

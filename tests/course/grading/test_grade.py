@@ -202,10 +202,10 @@ def double(n):
 """
 ITS_CHECK = """
 
-@exercise
+@exercise(hints=["Use `*`.", "By two."], why="It is short.")
 def double():
     assert not {broken}
-    yield Case("two", "2", lambda answer: answer(2), 4, "Multiply.")
+    yield Case("two", "2", lambda answer: answer(2), 4, rule="It is twice n.")
 """
 
 

@@ -128,7 +128,7 @@ def _grades(rows: list[Row], lessons: Lessons) -> Iterable[list[object]]:
 
 
 def _accounts(rows: list[Row], files: list[File]) -> Iterable[list[object]]:
-    owned = {}
+    owned: dict[File, tuple[str, str]] = {}
     for row in rows:
         owned |= {file: (row.student.name, fate) for file, fate in row.fates().items()}
     yield ["file", "student", "outcome"]

@@ -14,7 +14,7 @@ import psutil
 from .job import Verdict
 
 # Seconds beyond the timeout, by kind of step. Those of a check let it stop an answer and say why.
-ALLOWANCE = {"code": 0, "import": 120, "check": 15}
+ALLOWANCE = {"code": 0, "import": 120, "check": 30}
 STALLED_SECONDS = 600  # on the clock: a machine that makes no headway for so long is at fault
 MOST_MEMORY = 2 * 2**30
 _TICK = 0.1

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from ..source import is_blank
 from .export import File
 from .names import lesson_in
 
 Lessons = Mapping[str, list[str]]  # the names of each lesson's exercises
-_STUB = re.compile(r"# YOUR CODE HERE\s+raise NotImplementedError\(\)")
 
 
 @dataclass(eq=False)
@@ -38,7 +38,7 @@ def read_work(file: File, lessons: Lessons) -> Work:
     lesson = _identify(cells, [by_metadata, by_name], lessons)
     if lesson is None:
         return Work(file, problem="is not one of the lessons")
-    answers = [code for code in cells.values() if not _STUB.search(code)]
+    answers = [code for code in cells.values() if not is_blank(code)]
     return Work(file, lesson, cells, _defined(lessons[lesson], answers))
 
 
@@ -74,7 +74,7 @@ def _identify(cells: dict[int, str], claims: list[str | None], lessons: Lessons)
     """What it claims to be, unless its answers are those of another lesson."""
     code = list(cells.values())
     share = {name: _defined(names, code) / max(len(names), 1) for name, names in lessons.items()}
-    claimed = [claim for claim in claims if claim in lessons]
+    claimed = [claim for claim in claims if claim and claim in lessons]
     for claim in claimed:
         if share[claim] or not lessons[claim]:
             return claim

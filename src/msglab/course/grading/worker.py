@@ -98,7 +98,7 @@ class _Run:
         if not self.begin(f"cell {self.cell}", "code"):
             return
         try:
-            python = self.shell.transform_cell(code)
+            python = self.shell.transform_cell(code)  # type: ignore[no-untyped-call]
             result = await self.shell.run_cell_async(code, transformed_cell=python)
             error = result.error_before_exec or result.error_in_exec
         except BaseException as raised:

@@ -45,4 +45,4 @@ def test_a_mistyped_back_end_stops_the_run(monkeypatch, capsys):
 
 def test_live_without_a_key_stops_before_any_kernel(capsys):
     assert main(["run", "0", "--live"]) == 2
-    assert "needs a key" in capsys.readouterr().err
+    assert "credentials" in capsys.readouterr().err

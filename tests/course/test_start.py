@@ -149,7 +149,7 @@ def test_the_callers_options_beat_ours(course, option, lab):
 
 def test_live_needs_a_key_and_reaches_the_kernels(course, lab, capsys):
     assert main(["start", "--course", "course", "--live"]) == 2
-    assert "needs a key" in capsys.readouterr().err and not lab
+    assert "credentials" in capsys.readouterr().err and not lab
     Path("work/.env").write_text("ANTHROPIC_API_KEY=sk-unused", encoding="utf-8")
     assert main(["start", "--live"]) == 0
     assert lab["backend"] == "live" and settings.backend() == "simulator"

@@ -125,10 +125,12 @@ def _attempts(cell: Notebook) -> list[tuple[str, str]]:
                 attempts.append((grade_id.removesuffix("_answer"), TRIED))
     for output in cell.get("outputs", []):
         match output:
-            case {"metadata": {"msglab": {"exercise": str(name), "passed": True}}}:
-                attempts.append((name, PASSED))
-            case {"metadata": {"msglab": {"exercise": str(name)}}, "data": {"text/plain": text}}:
-                if f"{name}: not yet" in text:  # which every release's report says
+            case {"metadata": {"msglab": {"exercise": str(name), "passed": passed}}, "data": data}:
+                if f"check({name})" not in cell.source:
+                    continue  # a lesson may show the check of another function, as an example
+                if passed:
+                    attempts.append((name, PASSED))
+                elif "not yet" in data.get("text/plain", ""):  # as against "not attempted"
                     attempts.append((name, TRIED))
     return attempts
 

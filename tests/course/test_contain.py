@@ -1,9 +1,11 @@
 """No answer can flood or hang the notebook, and the Stop button still stops a check."""
 
 import _thread
+import importlib
 import sys
 import threading
 import time
+import types
 
 import pytest
 from course.exercises import checked, course, course_folder, defined  # noqa: F401
@@ -119,3 +121,15 @@ def test_it_works_off_the_main_thread():
     thread.start()
     thread.join()
     assert reports[0].passed
+
+
+def test_an_import_that_outlasts_the_limit_is_let_finish(monkeypatch, tmp_path):
+    monkeypatch.setattr(contain, "SECONDS", 0.1)
+    monkeypatch.syspath_prepend(tmp_path)
+    gate = types.SimpleNamespace(opened=threading.Event(), passed=threading.Event())
+    monkeypatch.setitem(sys.modules, "gate", gate)
+    code = "import gate\ngate.opened.wait()\ngate.passed.set()"
+    (tmp_path / "slow_to_import.py").write_text(code, encoding="utf-8")
+    outcome = contain.contained(lambda: importlib.import_module("slow_to_import"))
+    gate.opened.set()
+    assert isinstance(outcome.error, contain.TooSlow) and gate.passed.wait(30)

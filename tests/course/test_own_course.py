@@ -94,9 +94,15 @@ def test_a_handout_has_no_solution_and_its_checks_and_hints_work(course, capsys)
     (SECOND / "helper.py").write_text("THREE = 3", encoding="utf-8")
     replace(SECOND / "checks.py", "expected=3", "expected=THREE")
     replace(SECOND / "checks.py", "from msglab", "from .helper import THREE\nfrom msglab")
+    for name in ("sheet.md", "answers.md"):
+        (course / name).write_text(name, encoding="utf-8")
+    replace(SECOND / "lesson.py", "## An exercise", "See [the sheet](sheet.md#top).")
     assert main(["build", "02", "03", "--course", "course", "--handout", "handout"]) == 0
     assert "answers.py" in capsys.readouterr().out
     shutil.rmtree(course)
+    assert main(["start", "--copy-only", "--course", "handout"]) == 0
+    for folder in ("handout", "work"):
+        assert [path.name for path in Path(folder).glob("*.md")] == ["sheet.md"]
 
     assert not [path for path, text in contents("handout").items() if b"join(texts)" in text]
     notebook = editions.read_notebook(Path("handout/02_second.ipynb"))
@@ -133,6 +139,7 @@ def test_a_handout_has_no_solution_and_its_checks_and_hints_work(course, capsys)
         ("checks.py", "def second()", "def second(", "SyntaxError", "def second("),
         ("checks.py", "returns=int", "returns=integer", "NameError", "returns="),
         ("replies.json", '"content"', "content", "not valid JSON", "content"),
+        ("replies.json", "  }\n]", '  },\n  {"when": {"sais": ""}}]', "sais", "sais"),
     ],
 )
 def test_a_mistake_is_named_with_its_file_and_line(

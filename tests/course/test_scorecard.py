@@ -8,8 +8,8 @@ import jsonschema
 import pytest
 
 import msglab
-from msglab.course import editions
 from msglab.course.cases import MODEL
+from msglab.course.course import current
 
 STAGES = ("writing_request", "preview_reply", "settle_reply", "assistant")
 MARKER = {"type": "ephemeral"}
@@ -122,7 +122,7 @@ def cell(notebook, function):
 
 @pytest.fixture(scope="module")
 def solved():
-    return editions.solved("10_capstone")
+    return current().lesson_of("assistant").solved()
 
 
 def failures(report):
@@ -189,7 +189,7 @@ def test_running_a_tool_twice_fails():
 
 @pytest.mark.parametrize("stage", STAGES[:3])
 def test_a_blank_stage_leaves_the_scorecard_not_attempted(solved, stage):
-    blank = editions.blank("10_capstone")
+    blank = current().lesson_of("assistant").blank()
     names = from_lesson(*(cell(blank if name == stage else solved, name) for name in STAGES))
     report = msglab.check(names["assistant"])
     assert repr(report) == "assistant: not attempted" and report.waits_for == stage

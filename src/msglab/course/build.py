@@ -49,6 +49,7 @@ def write_solved(course: Course, names: list[str], folder: Path) -> None:
         path = folder / f"{lesson.name}.ipynb"
         made = files.create(path, editions.as_bytes(lesson.solved()))
         print(f"Wrote {path}" if made else f"Kept {path}, which is already there")
+        lesson.copy_linked_files(folder)
 
 
 def _then_solutions(lesson: Lesson) -> Notebook:

@@ -12,6 +12,7 @@ import sys
 import sysconfig
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import FrameType
@@ -88,9 +89,16 @@ class _Worker(threading.Thread):
             self._finish(Outcome(error=Runaway(f"it had run {MAX_STEPS:,} steps without ending")))
         if event == "exception" and isinstance(argument[1], Runaway):
             self._finish(Outcome(error=argument[1]))
-        if self.abandoned or self._finished.is_set():
+        must_stop = self.abandoned or self._finished.is_set()
+        if must_stop and (self._steps > MAX_STEPS or not _is_importing()):
             threading.Event().wait()  # for ever
         return self._on_step
+
+
+def _is_importing() -> bool:
+    """A thread that slept in an import would hang each later import of that module."""
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe())]
+    return "<frozen importlib._bootstrap>" in files
 
 
 def _in_library(frame: FrameType) -> bool:

@@ -1,6 +1,7 @@
 """A course is a folder of lessons, and a lesson is a folder: source/NN_name/."""
 
 import importlib
+import os
 import sys
 import traceback
 import uuid
@@ -11,7 +12,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .. import settings
-from . import editions, source
+from . import editions, files, source
 from .editions import Notebook
 from .source import CourseError, ExerciseCell, Header
 
@@ -108,9 +109,15 @@ class Lesson:
         """As `msglab build` last wrote it: blank, with outputs."""
         return editions.read_notebook(self.stored_path)
 
-    def check_cells(self) -> dict[str, Notebook]:
-        """The cell that checks each exercise, by the exercise's name."""
-        return {name: editions.check_cell(name) for name in self.exercise_names}
+    def copy_linked_files(self, folder: Path) -> None:
+        """Put the course's pages and pictures that this lesson links to beside a copy of it."""
+        for target in map(Path, source.link_targets(self.text)):
+            is_outside = target.is_absolute() or ".." in target.parts
+            is_lesson = target.suffix == ".ipynb" or target.is_relative_to("source")
+            original = self.course.folder / target
+            if not is_outside and not is_lesson and os.path.isfile(original):
+                (folder / target).parent.mkdir(parents=True, exist_ok=True)
+                files.create(folder / target, original.read_bytes())
 
 
 class Course:

@@ -7,13 +7,13 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..views.saving import WIDGET
 from . import source, tables
 
 if TYPE_CHECKING:
     from .course import Course, Lesson
 
 Notebook = Any  # an nbformat.NotebookNode, which is a dict with attributes
-WIDGET = "application/vnd.jupyter.widget-view+json"
 LINK = re.compile(r"\[([^\]]*)\]\((\d\d[a-z]?)_([\w-]+)\.ipynb(#[^)]*)?\)")  # to a lesson
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -32,7 +32,7 @@ def from_source(lesson: "Lesson") -> Notebook:
         elif "exercise" in cell.metadata.get("tags", []):
             name = source.exercise_name(cell.source)
             cell.metadata.nbgrader = _nbgrader(f"{name}_answer", solution=True)
-            cells.append(check_cell(name))
+            cells.append(_check_cell(name))
 
     cells.insert(0, v4.new_markdown_cell(f"# {lesson.heading}"))
     later = lesson.course.lessons[lesson.course.lessons.index(lesson) + 1 :]
@@ -44,7 +44,7 @@ def from_source(lesson: "Lesson") -> Notebook:
     return v4.new_notebook(cells=cells, metadata=metadata)
 
 
-def check_cell(exercise: str) -> Notebook:
+def _check_cell(exercise: str) -> Notebook:
     from nbformat import v4
 
     metadata = {"nbgrader": _nbgrader(exercise, grade=True, locked=True, points=1)}
@@ -106,32 +106,3 @@ def without_kernel(notebook: Notebook) -> Notebook:
             if "execution_count" in holder:
                 holder.execution_count = None
     return notebook
-
-
-# By name, for callers that do not yet take a Lesson.
-
-
-def _course() -> "Course":
-    from .course import current
-
-    return current()
-
-
-def lessons() -> list[str]:
-    return [lesson.name for lesson in _course().lessons]
-
-
-def find_lesson(name: str) -> str:
-    return _course().lesson(name).name
-
-
-def solved(name: str) -> Notebook:
-    return _course().lesson(name).solved()
-
-
-def blank(name: str) -> Notebook:
-    return _course().lesson(name).blank()
-
-
-def stored(name: str) -> Notebook:
-    return _course().lesson(name).stored()

@@ -1,5 +1,6 @@
 """Courses made from a course: `msglab new`, and the handout of `msglab build`."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -20,6 +21,7 @@ def new(folder: Path, names: list[str] | None) -> None:
         shutil.copytree(EXAMPLE, folder, ignore=_NO_CACHES, dirs_exist_ok=True)
         for lesson in chosen:
             shutil.copytree(lesson.folder, folder / "source" / lesson.name, ignore=_NO_CACHES)
+            lesson.copy_linked_files(folder)
         course = Course(folder)
         for path, text in tables.fresh_pages(course).items():
             files.write(path, text.encode())
@@ -34,6 +36,7 @@ def write_handout(course: Course, names: list[str], folder: Path) -> None:
     with files.filling(folder):
         for lesson in lessons:
             _hand_out(lesson, folder / "source" / lesson.name)
+            lesson.copy_linked_files(folder)
         for lesson in Course(folder).lessons:
             files.write(lesson.stored_path, editions.as_bytes(lesson.blank()))
     print(f"Wrote {folder}. It holds no solutions, but those of msglab's own lessons are public.")
@@ -43,7 +46,7 @@ def _hand_out(lesson: Lesson, folder: Path) -> None:
     """Copy only what is known to be needed, since any other file may hold an answer."""
     folder.mkdir(parents=True)
     files.write(folder / "lesson.py", source.without_solutions(lesson.text).encode())
-    needed = [*lesson.check_files(), lesson.folder / "replies.json", lesson.folder / "data"]
+    needed = [*lesson.check_files(), *_reply_files(lesson), lesson.folder / "data"]
     for path in sorted(lesson.folder.glob("[!.]*")):
         if path == lesson.path or path.suffix == ".toml" or path.name == "__pycache__":
             continue
@@ -53,3 +56,10 @@ def _hand_out(lesson: Lesson, folder: Path) -> None:
             shutil.copytree(path, folder / path.name, ignore=_NO_CACHES)
         else:
             shutil.copyfile(path, folder / path.name)
+
+
+def _reply_files(lesson: Lesson) -> list[Path]:
+    """replies.json, and the files that it takes in with {file:NAME}."""
+    path = lesson.folder / "replies.json"
+    names = re.findall(r"\{file:([^{}]+)\}", source.read_text(path)) if path.exists() else []
+    return [path, *(lesson.folder / name for name in names)]

@@ -21,6 +21,11 @@ class Job(NamedTuple):
     notebook: Notebook
     origin: Lesson | Path  # a lesson runs in an empty folder, and a file in its own
 
+    @property
+    def home(self) -> Path:
+        """The folder that the notebook's links start from."""
+        return self.origin.course.folder if isinstance(self.origin, Lesson) else self.origin.parent
+
 
 def run(course: Course, names: list[str], html: Path | None) -> bool:
     """Run notebook files or lessons, all the lessons by default. No notebook file is changed."""
@@ -37,7 +42,8 @@ def run(course: Course, names: list[str], html: Path | None) -> bool:
     if html and passed:
         from .site import write_site  # nbconvert is slow to import
 
-        write_site({job.name: job.notebook for job in jobs}, html)
+        notebooks = {job.name: job.notebook for job in jobs}
+        write_site(notebooks, html, {job.name: job.home for job in jobs})
         print(f"Wrote {html / 'index.html'}")
     elif html:
         print("The site was not written.")

@@ -93,6 +93,7 @@ def _copy(lessons: Sequence[Lesson], folder: Path) -> None:
             files.create(beside, editions.as_bytes(lesson.blank()))
             print(f"{lesson.name} has changed. Yours is kept, and the new one is {beside.name}.")
         given[lesson.name] = edition
+        lesson.copy_linked_files(folder)
     try:
         files.update(folder / RECORD, json.dumps(given, indent=1).encode())
     except OSError as error:
@@ -129,7 +130,11 @@ def _open_lab(folder: Path, notebook: Path | None, options: list[str]) -> None:
     """Serve the folder on loopback, with Jupyter's token. The caller's options win."""
     from jupyterlab.labapp import LabApp
 
-    ours = ["--ip=127.0.0.1", f"--ServerApp.root_dir={folder.resolve()}"]
+    ours = [
+        "--ip=127.0.0.1",
+        f"--ServerApp.root_dir={folder.resolve()}",
+        "--ServerApp.jpserver_extensions=msglab.views.saving=True",
+    ]
     if notebook:
         ours.append(f"--LabApp.default_url=/lab/tree/{quote(notebook.name)}")
     theirs = {_setting_of(option) for option in options}

@@ -142,15 +142,29 @@ def _replies(lesson: Lesson) -> Mistakes:
     path = lesson.folder / "replies.json"
     if not path.exists():
         return
+    text = source.read_text(path)
     try:
-        json.loads(source.read_text(path))
+        json.loads(text)
     except json.JSONDecodeError as error:
         yield CourseError.at(path, error.lineno, f"this is not valid JSON: {error.msg}.")
         return
     try:
         Simulator(scripts=path)
     except ValueError as error:
-        yield CourseError(str(error))
+        entry = re.search(r", entry (\d+): (.*)", str(error), re.DOTALL)
+        if entry:
+            yield CourseError.at(path, _line_of_entry(int(entry[1]), text), entry[2])
+        else:
+            yield CourseError.at(path, 1, str(error))
+
+
+def _line_of_entry(number: int, text: str) -> int:
+    """Where an entry of a JSON list begins, counting the entries from 1."""
+    rest = text.lstrip().removeprefix("[").lstrip()
+    for _ in range(number - 1):
+        _, end = json.JSONDecoder().raw_decode(rest)
+        rest = rest[end:].lstrip().removeprefix(",").lstrip()
+    return line_at(len(text) - len(rest), text)
 
 
 def _test_data(lesson: Lesson) -> Mistakes:

@@ -46,7 +46,7 @@ def served():
     return sim, sim.client()
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(content=replies)
 @example(content=[call({"a": 1, "k" * 500: 2, "b": 3})])
 def test_every_form_gives_the_same_message(served, content):

@@ -119,3 +119,20 @@ def test_without_a_stream_the_same_faults_raise_and_are_retried(sim, fault, kind
         sim.client(max_retries=0).messages.create(**ask())
     assert sim.client().messages.create(**ask()).stop_reason == "end_turn"
     assert len(sim.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "code"),
+    [
+        ("unauthorized", anthropic.AuthenticationError, None),
+        ("too_large", anthropic.ContentTooLargeError, None),
+        ("spending_cap", anthropic.RateLimitError, "enforced_spend_limit_reached"),
+        ("usage_limit", anthropic.BadRequestError, None),
+    ],
+)
+def test_a_fault_that_no_wait_cures_is_not_retried(sim, fault, kind, code):
+    sim.queue({"fault": fault})
+    with pytest.raises(kind) as caught:
+        sim.client().messages.create(**ask())
+    assert (caught.value.error_code, len(sim.attempts)) == (code, 1)
+    assert "retry-after" not in caught.value.response.headers

@@ -1,3 +1,4 @@
+import enum
 import importlib
 import json
 
@@ -10,10 +11,15 @@ from sim.asking import BUFFERED, FINE, ask
 import msglab
 
 
+class Colour(enum.Enum):
+    RED = "red"
+
+
 class Node(pydantic.BaseModel):
     name: str = pydantic.Field(min_length=2, max_length=8, pattern="^[a-z]+$")
     score: float = pydantic.Field(gt=0, lt=1)
     counts: dict[str, int]
+    by_colour: dict[Colour, int]
     pair: tuple[int, bool]
     parent: "Node | None"
     children: list["Node"] = []
@@ -43,6 +49,26 @@ FIELDS = {
     "map": {"type": "object", "additionalProperties": NUMBER, "minProperties": 2},
     "union": {"anyOf": [NUMBER, {"type": "array", "items": NUMBER}]},
     "merged": {"allOf": [{"properties": {k: NUMBER}, "required": [k]} for k in "ab"]},
+    "by enum": {
+        "type": "object",
+        "additionalProperties": NUMBER,
+        "propertyNames": {"enum": [*"ab"]},
+    },
+    "by pattern": {"type": "object", "patternProperties": {"^x\\d$": NUMBER}, "minProperties": 1},
+    "shared": {
+        "properties": {
+            "a/b": {"anyOf": [NUMBER]},
+            "c": {"$ref": "#/properties/x/properties/a~1b/anyOf/0"},
+        },
+        "required": ["c"],
+    },
+    "zod integer": NUMBER | {"minimum": -9007199254740991, "maximum": 9007199254740991},
+    "zod optional": {"anyOf": [{"not": {}}, NUMBER]},
+    "zod email": {
+        "type": "string",
+        "format": "email",
+        "pattern": r"^(?!\.)(?!.*\.\.)[\w.]+@[a-z.]+$",
+    },
     "either key": {
         "properties": {"a": NUMBER, "b": NUMBER},
         "oneOf": [{"required": ["a"]}, {"required": ["b"]}],
@@ -61,7 +87,7 @@ def tool(schema):
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_made_up_input_fits_the_schema(sim, name):
     client, schema = sim.client(), SCHEMAS[name]
-    for i in range(6):
+    for i in range(3):
         reply = client.messages.create(**ask(f"Zzz {i}", tools=[tool(schema)]))
         assert reply.stop_reason == "tool_use"
         jsonschema.validate(

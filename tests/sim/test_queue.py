@@ -3,7 +3,7 @@ from pathlib import Path
 
 import anthropic
 import pytest
-from sim.asking import ARTICLE, BUFFERED, ask, call, text, traced
+from sim.asking import ARTICLE, BUFFERED, FINE, ask, call, text, traced
 
 import msglab
 
@@ -70,3 +70,34 @@ def test_a_bad_reply_is_refused_at_once_and_nothing_is_queued(sim, reply, cause)
     with pytest.raises(ValueError, match=cause):
         sim.queue({"content": "good"}, reply)
     assert "placeholder" in said(sim)
+
+
+@pytest.mark.parametrize("words", ["hello", "a/b " * 999, "\0", ""])
+def test_a_bare_string_is_told_how_to_queue_text(sim, words):
+    with pytest.raises(ValueError, match='give {"content"'):
+        sim.queue(words)
+
+
+STRICT = FINE | {
+    "strict": True,
+    "input_schema": {
+        "type": "object",
+        "properties": {"title": {"type": "string"}, "words": {"type": "integer"}},
+        "required": ["title", "words"],
+        "additionalProperties": False,
+    },
+}
+
+
+@pytest.mark.parametrize("rest", ['"words": undefined}', '"words": "9"}', '"other": 1}', '"wo'])
+def test_strict_input_is_never_malformed(sim, rest):
+    [arrived] = traced(
+        sim, {"content": [call('{"title": "Tea", ' + rest)]}, tools=[STRICT]
+    ).tool_inputs
+    assert arrived.runnable and arrived.value["title"] == "Tea"
+
+
+@pytest.mark.parametrize("reason", ["max_tokens", "schema_enforcement_failed"])
+def test_strict_input_can_still_be_cut(sim, reason):
+    trace = traced(sim, {"content": [call('{"title": "Te')], "stop_reason": reason}, tools=[STRICT])
+    assert (trace.stop_reason, trace.tool_inputs[0].status) == (reason, "truncated")

@@ -1,6 +1,6 @@
 import anthropic
 import pytest
-from sim.asking import BUFFERED, FINE, ask, traced
+from sim.asking import BUFFERED, FINE, ask, text, traced
 
 import msglab
 
@@ -97,3 +97,19 @@ def test_a_signature_of_the_real_api_is_taken_on_trust(sim):
     request, thought = second_request(sim)
     thought["signature"] = "Eq4B" * 60 + "=="
     assert sim.client().messages.create(**request).stop_reason == "end_turn"
+
+
+def test_effort_sets_the_amount_of_thinking(sim):
+    levels = ["low", "medium", "high", "xhigh", "max"]
+    requests = [ask(output_config={"effort": level}) for level in levels]
+    usages = [sim.client().messages.create(**request).usage for request in requests]
+    thought = [usage.output_tokens_details.thinking_tokens for usage in usages]
+    assert thought == [31, 62, 124, 248, 496]
+    assert len({usage.output_tokens - n for usage, n in zip(usages, thought, strict=True)}) == 1
+
+
+def test_a_budget_bounds_thinking(sim):
+    reply = {"content": [{"type": "thinking", "thinking": "Hm. " * 2000}, text("So.")]}
+    budget = {"type": "enabled", "budget_tokens": 1024}
+    trace = traced(sim, reply, model="claude-haiku-4-5", thinking=budget)
+    assert (trace.message.usage.output_tokens_details.thinking_tokens, trace.text) == (1024, "So.")

@@ -2,22 +2,8 @@
 
 import html
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 
-_SILENCED = ContextVar("silenced", default=False)
 _told_in_cell: int | None = None
-
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    """For requests that are not the learner's own, such as those of a check."""
-    before = _SILENCED.set(True)
-    try:
-        yield
-    finally:
-        _SILENCED.reset(before)
 
 
 def tell(notice: str) -> None:
@@ -25,7 +11,7 @@ def tell(notice: str) -> None:
     global _told_in_cell
     ipython = sys.modules.get("IPython")  # a notebook has loaded it, and nobody else should
     shell = ipython.get_ipython() if ipython else None
-    if shell is None or _SILENCED.get() or shell.execution_count == _told_in_cell:
+    if shell is None or shell.execution_count == _told_in_cell:
         return
     _told_in_cell = shell.execution_count
     line = f"Simulator: {notice}."

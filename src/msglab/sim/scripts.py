@@ -131,15 +131,15 @@ def load_scripts(places: Place | Iterable[Place]) -> list[Script]:
         path = Path(place).absolute()
         for file in sorted(path.glob("source/*/replies.json")) if path.is_dir() else [path]:
             try:
-                scripts += _read_scripts(file, file.stat().st_mtime_ns)
+                scripts += _read_scripts(file, file.read_bytes())
             except OSError as error:
                 raise ValueError(f"{file} cannot be read: {error.strerror}.") from None
     return scripts
 
 
 @lru_cache(maxsize=256)
-def _read_scripts(file: Path, modified: int) -> list[Script]:
-    """`modified` is part of the cache's key, so that an edited file is read again."""
+def _read_scripts(file: Path, content: bytes) -> list[Script]:
+    """`content` is part of the cache's key, so that an edited file is read again."""
     entries = read_json(file)
     if not isinstance(entries, list):
         raise ValueError(f"{file} should hold a list of scripts.")
@@ -160,6 +160,9 @@ def _parse_script(entry: Any, folder: Path) -> Script:
         raise ValueError(f'"when" has no key {min(unknown)!r}. It takes {list(_CONDITIONS)}.')
     if "says" not in when:
         raise ValueError('"when" needs "says": the prompt that the reply answers.')
+    for key in ("says", "system", "earlier"):
+        if not all(isinstance(text, str) for text in _as_list(when.get(key, []))):
+            raise ValueError(f'"{key}" is a text, or a list of texts.')
     tools = when.get("tools")
     if tools is not None and not (isinstance(tools, list) and all(type(t) is str for t in tools)):
         raise ValueError('"tools" is a list of names.')
@@ -192,13 +195,19 @@ def _check_blanks(script: Script, used: set[str]) -> None:
 
 
 def _patterns(given: Any, folder: Path) -> list[Pattern]:
-    return [Pattern(_text(item, folder)) for item in (given if type(given) is list else [given])]
+    return [Pattern(_text(item, folder)) for item in _as_list(given)]
+
+
+def _as_list(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
 
 
 def _text(item: Json | str, folder: Path) -> str:
     """A condition as text. One that is given as JSON quotes the blanks of its numbers."""
     if not isinstance(item, str):
         item = re.sub(r'"(\{\w+:number\})"', r"\1", compact(item))
+    if mistyped := re.search(r"\{(?!file:)[^\W\d]\w*:(?!number\})\w+\}", item):
+        raise ValueError(f"{mistyped[0]} is no blank. Write {{name}} or {{name:number}}.")
     return re.sub(r"\{file:([^{}]+)\}", lambda blank: _included(blank[1], folder), item)
 
 

@@ -1,0 +1,180 @@
+import json
+from pathlib import Path
+
+import anthropic
+import pytest
+from sim.asking import BUFFERED, FINE, ask, call, text
+
+import msglab
+from msglab import settings
+from msglab.sim.scripts import load_scripts
+
+NUMBER = {"type": "integer"}
+TREE = "My tree is called {name}."
+STOCK = {"name": "save", "input_schema": {"type": "object"}}
+
+
+def written(*entries, file="replies.json"):
+    Path(file).write_text(json.dumps(entries), encoding="utf-8")
+    return file
+
+
+def answer(entries, request):
+    """The trace of a scripted reply, or None for a stand-in."""
+    sim = msglab.Simulator(realtime=False, scripts=written(*entries))
+    trace = msglab.record(sim.client(), **request)
+    return trace if sim.attempts[0].origin == "scripted" else None
+
+
+def said(when, content, request):
+    trace = answer([{"when": when, "content": content}], request)
+    return trace and trace.text
+
+
+def talk(*texts, **options):
+    roles = ["user", "assistant"] * len(texts)
+    turns = [{"role": role, "content": words} for role, words in zip(roles, texts, strict=False)]
+    return ask(messages=turns, **options)
+
+
+@pytest.mark.parametrize(
+    ("request_", "expected"),
+    [
+        (ask("My tree is called Pip."), "Hello, Pip."),
+        (ask(" my  TREE is\ncalled Sir Reginald ."), "Hello, Sir Reginald."),
+        (ask("My tree is called Zoë-2."), "Hello, Zoë-2."),
+        (ask("My tree is called Pip. Answer in French."), None),
+        (ask("My tree is called Pip, no Bob."), None),
+        (ask("Pretend my tree is called Pip."), None),
+        (ask("My tree is called Pip.", system="Be rude."), None),
+        (ask("My tree is called Pip.", tools=[BUFFERED]), None),
+        (talk("Speak French.", "Oui.", "My tree is called Pip."), None),
+        (talk("My tree is called Pip.", "Bonjour", model="claude-haiku-4-5"), None),
+    ],
+)
+def test_a_script_answers_only_the_whole_request(request_, expected):
+    assert said({"says": TREE}, "Hello, {name}.", request_) == expected
+
+
+@pytest.mark.parametrize(
+    ("history", "expected"),
+    [
+        (["My tree is called Bob.", "Hello, Bob."], "Bob"),
+        (["My tree is called Bob.", "Hello, Bob.", "Go on.", "Yes."], "Bob"),
+        (["My tree is called Bob.", "Hello, Pip."], None),
+        ([], None),
+    ],
+)
+def test_a_value_is_carried_from_earlier_turns(history, expected):
+    when = {"says": "Its name?", "earlier": [TREE, "Hello, {name}.", "{...}"]}
+    assert said(when, "{name}", talk(*history, "Its name?")) == expected
+
+
+def test_results_are_matched_in_the_order_of_their_calls():
+    when = {
+        "says": "Count.",
+        "inputs": [{"part": "chain"}, {"part": "bell"}],
+        "results": [{"left": "{chains:number}"}, {"left": "{bells:number}"}],
+    }
+
+    def after(parts=("chain", "bell"), **last):
+        calls = [call({"part": part}) | {"id": f"t{i}"} for i, part in enumerate(parts)]
+        results = [
+            {"type": "tool_result", "tool_use_id": "t1", "content": '{\n  "left": 7\n}'},
+            {"type": "tool_result", "tool_use_id": "t0", "content": '{"left":0}'} | last,
+        ]
+        return said(when, "{chains}, {bells}", talk("Count.", calls, results, tools=[STOCK]))
+
+    assert after() == "0, 7"
+    assert after(is_error=True) is after(content="none") is after(parts=("bell", "chain")) is None
+
+
+@pytest.mark.parametrize(
+    ("asked", "value"), [("50", 50), ("six", 6), ("1,200", 1200), ("2.5", 2.5)]
+)
+def test_a_number_goes_into_input_as_a_number(asked, value):
+    entry = {"when": {"says": "Order {n:number}."}, "content": [call({"n": "{n}", "s": "{n} m"})]}
+    trace = answer([entry], ask(f"Order {asked}.", tools=[STOCK]))
+    assert trace.tool_inputs[0].value == {"n": value, "s": f"{asked} m"}
+
+
+def test_a_condition_can_hold_a_file_and_plain_braces():
+    Path("rules.md").write_text("Write {name} as it is.\n", encoding="utf-8")
+    when = {"says": "Go {{on}}", "system": "{file:rules.md}"}
+    assert said(when, "{{x}}", ask("Go {on}", system="Write {name} as it is.")) == "{x}"
+    assert said(when, "{{x}}", ask("Go {on}", system="Write Bob as it is.")) is None
+
+
+def test_a_script_is_used_only_while_it_suits_the_tools():
+    entries = [
+        {"when": {"says": "broken"}, "content": [call('{"a": oops}')]},
+        {"when": {"says": "Zzz"}, "content": [text("Saving."), call({"a": 1, "b": 2})]},
+    ]
+
+    def raw(prompt="Zzz", **properties):
+        tool = FINE | {"input_schema": {"type": "object", "properties": properties}}
+        trace = answer(entries, ask(prompt, tools=[tool]))
+        return trace and trace.tool_inputs[0].raw
+
+    assert raw(b=NUMBER, a=NUMBER) == '{"b": 2, "a": 1}'
+    assert raw(b=NUMBER) == '{"b": 2}'
+    assert raw(a={"const": 5}) is None
+    assert raw("broken") == '{"a": oops}'
+    assert answer(entries, ask(tools=[FINE | {"name": "other"}])) is None
+
+
+def test_a_schema_shapes_a_scripted_reply():
+    when = {"says": "Zzz"}
+    entries = [{"when": when, "content": "Sure!"}, {"when": when, "json": {"a": 1, "b": 2}}]
+
+    def under(*keys):
+        schema = {"type": "object", "properties": dict.fromkeys(keys, NUMBER), "required": keys}
+        form = {"type": "json_schema", "schema": schema | {"additionalProperties": False}}
+        trace = answer(entries, ask(output_config={"format": form}))
+        return trace and trace.text
+
+    assert answer(entries, ask()).text == "Sure!"
+    assert (under("b", "a"), under("a"), under("c")) == ('{"b":2,"a":1}', '{"a":1}', None)
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"content": "a"}, 'a "when"'),
+        ({"when": {}, "content": "a"}, 'needs "says"'),
+        ({"when": {"says": "a", "result": "b"}, "content": "a"}, "no key 'result'"),
+        ({"when": {"says": "a"}}, '"content"'),
+        ({"when": {"says": ["{x}", "b"]}, "content": "{x}"}, "no value to {x}"),
+        ({"when": {"says": "{file:no.md}"}, "content": "a"}, "no file no.md"),
+        ({"when": {"says": "{n:int}"}, "content": "a"}, "{n:int} is no blank"),
+        ({"when": {"says": 7}, "content": "a"}, '"says" is a text'),
+        ({"when": {"says": "a", "tools": "save"}, "content": "a"}, "list of names"),
+    ],
+)
+def test_an_error_names_the_file_and_the_entry(entry, cause):
+    file = written({"when": {"says": "a"}, "content": "a"}, entry)
+    with pytest.raises(ValueError, match=f"replies.json, entry 2: .*{cause}"):
+        msglab.Simulator(scripts=file)
+
+
+def test_an_edit_to_a_course_takes_effect_at_once(monkeypatch, tmp_path):
+    Path("source/01_a").mkdir(parents=True)
+    Path("source/01_a/lesson.py").touch()
+    monkeypatch.setenv("MSGLAB_COURSE", str(tmp_path))
+    client, file = msglab.Simulator(realtime=False).client(), "source/01_a/replies.json"
+    for words in ("one", "two"):
+        written({"when": {"says": "Zzz"}, "content": words}, file=file)
+        assert msglab.record(client, **ask()).text == words
+    written({"content": "three"}, file=file)
+    with pytest.raises(anthropic.APIStatusError, match=r"replies\.json, entry 1"):
+        client.messages.create(**ask())
+
+
+def test_no_lesson_has_a_script_for_the_prompt_of_another():
+    files = sorted(settings.course_folder().glob("source/*/replies.json"))
+    prompts = {f: [p for script in load_scripts(f) for p in script.says] for f in files}
+    assert any(prompts.values())
+    for file, own in prompts.items():
+        others = [p for other in files if other != file for p in prompts[other]]
+        shared = [p.text for p in own for o in others if o.match(p.text, {}) is not None]
+        assert not shared, file

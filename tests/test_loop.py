@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import msglab
 from msglab import GaveUp
-from msglab.sim import transport
+from msglab.stream.events import Event
 
 CASES = json.loads((Path(__file__).parent / "cases/tool-inputs.json").read_bytes())
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
@@ -229,10 +229,10 @@ def test_giving_up_is_explicit_and_bounded(desk, reply, options, reason, request
     assert (talk.message, talk.text, desk.ran, len(desk.messages)) == (None, "", [], 1)
 
 
-def test_an_error_event_that_will_not_pass_is_not_retried(desk, monkeypatch):
-    monkeypatch.setitem(transport._OVERLOADED, "error", {"type": "billing_error"})
+def test_an_error_event_that_will_not_pass_is_not_retried(desk):
+    event = Event(0.1, "error", {"type": "error", "error": {"type": "billing_error"}})
     with pytest.raises(GaveUp, match="billing_error"):
-        desk.run({"fault": "error_event"})
+        desk.run(msglab.Trace([event], "recorded", duration=0.1, status=200))
     assert len(desk.sim.requests) == 1
 
 

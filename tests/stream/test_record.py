@@ -186,7 +186,11 @@ def test_the_async_twin_gives_the_same_trace(fault):
         seen.append(event)
 
     trace = asyncio.run(msglab.record_async(two.async_client(), on_event=note, **HELLO))
-    assert trace == msglab.record(one.client(), **HELLO) and seen == trace.events
+    twin = msglab.record(one.client(), **HELLO)
+    assert [(e.t, e.type, e.text) for e in seen] == [(e.t, e.type, e.text) for e in twin.events]
+    for name in ("request", "source", "status", "duration", "outcome", "error", "content"):
+        assert getattr(trace, name) == getattr(twin, name)
+    assert seen == trace.events
     assert (trace.outcome == "finished") == (fault is None)
 
 

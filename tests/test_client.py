@@ -32,7 +32,7 @@ def test_dotenv_switches_to_live_and_leaves_no_key_behind(encoding, newline):
         client = msglab.connect()
         trace = msglab.record(client, **ask())
         reply = asyncio.run(msglab.connect_async().messages.create(**ask()))
-    assert (trace.source, trace.outcome, reply.stop_reason) == ("simulated", "finished", "end_turn")
+    assert (trace.source, trace.outcome, reply.stop_reason) == ("live", "finished", "end_turn")
     assert len(server.requests) == 2 and client.base_url.host == "127.0.0.1"
     trace.save("trace.jsonl")
     assert KEY not in Path("trace.jsonl").read_text(encoding="utf-8") + msglab.describe(client)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import anthropic
 import anyio
 
-from ..stream.clock import CarriesClock, clock
+from ..stream.clock import CarriesClock
 from .simulator import Simulator
 
 if TYPE_CHECKING:
@@ -31,12 +31,15 @@ class _LentClock(CarriesClock):
 
 
 def intercept(simulator: Simulator, patch: "MonkeyPatch") -> None:
-    """Send all clients' requests to `simulator`. The clients of another simulator keep theirs."""
+    """Send all clients' requests to `simulator`. A simulator's own clients stay as they are."""
     send, send_async, listed = _SYNC.request, _ASYNC.request, _SYNC.middleware.fget
 
     def middleware_of(client: Any) -> list[Any]:
         # A client that was copied in an earlier test may still hold that test's clock.
         return [entry for entry in listed(client) if not isinstance(entry, _LentClock)]
+
+    def has_own_simulator(client: Any) -> bool:
+        return any(isinstance(entry, CarriesClock) for entry in middleware_of(client))
 
     def middleware(client: Any) -> tuple[Any, ...]:
         """This is where `msglab.clock(client)` looks. The first clock in the list counts."""
@@ -52,13 +55,13 @@ def intercept(simulator: Simulator, patch: "MonkeyPatch") -> None:
         }
 
     def request(client: Any, *args: Any, **kwargs: Any) -> Any:
-        if clock(client) is not simulator.clock:
+        if has_own_simulator(client):
             return send(client, *args, **kwargs)
         with _in_request():
             return send(simulator.client(**options_of(client)), *args, **kwargs)
 
     async def request_async(client: Any, *args: Any, **kwargs: Any) -> Any:
-        if clock(client) is not simulator.clock:
+        if has_own_simulator(client):
             return await send_async(client, *args, **kwargs)
         with _in_request():
             return await send_async(simulator.async_client(**options_of(client)), *args, **kwargs)

@@ -1,0 +1,173 @@
+"""The msglab_sim fixture. Every client here that has an address has that of our own server."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import time
+
+import anthropic
+import httpx2
+import pytest
+from loopback import KEY, PretendApi, listening
+
+import msglab
+from msglab.sim.interception import intercept
+
+ASK = {
+    "model": "claude-haiku-5-5",
+    "max_tokens": 200,
+    "messages": [{"role": "user", "content": "Zzz"}],
+}
+
+
+@pytest.fixture
+def outside(monkeypatch):
+    """Stands for the network. It is also the default address, in case the fixture should fail."""
+    api = PretendApi()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with listening(api) as api.url:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        yield api
+
+
+@pytest.fixture
+def made_earlier(outside, monkeypatch, tmp_path):
+    """As a module makes its client on import: before the test, and with no key."""
+    monkeypatch.delenv("ANTHROPIC_CONFIG_DIR")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    return anthropic.Anthropic()
+
+
+def text_of(reply):
+    return reply.content[-1].text
+
+
+class Subclass(anthropic.Anthropic):
+    pass
+
+
+MAKERS = {
+    "plain": lambda url: anthropic.Anthropic(),
+    "key from the environment": lambda url: anthropic.Client(
+        api_key=os.environ["ANTHROPIC_API_KEY"]
+    ),
+    "own address": lambda url: anthropic.Anthropic(api_key=KEY, base_url=f"{url}/gateway/"),
+    "own HTTP client": lambda url: anthropic.Anthropic(base_url=url, http_client=httpx2.Client()),
+    "copy": lambda url: anthropic.Anthropic().with_options(base_url=url, timeout=5),
+    "subclass": lambda url: Subclass(base_url=url),
+    "another cloud": lambda url: anthropic.AnthropicFoundry(api_key=KEY, base_url=url),
+}
+
+
+@pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+def test_any_client_reaches_the_simulator(outside, msglab_sim, make):
+    msglab_sim.queue({"content": "Queued."})
+    with make(outside.url) as client:
+        assert text_of(client.messages.create(**ASK)) == "Queued."
+    assert (len(msglab_sim.requests), outside.requests) == (1, [])
+
+
+def test_a_client_from_before_the_test_streams_on_the_virtual_clock(made_earlier, msglab_sim):
+    msglab_sim.queue({"content": "Late, but here.", "fault": "silence", "seconds": 200})
+    trace = msglab.record(made_earlier, **ASK)
+    assert (trace.text, trace.source) == ("Late, but here.", "simulated")
+    assert 200 < trace.duration < 202
+
+
+def test_async_clients(outside, msglab_sim):
+    async def main():
+        client = anthropic.AsyncAnthropic(base_url=outside.url)
+        async with client, client.messages.stream(**ASK) as stream:
+            return await stream.get_final_text()
+
+    msglab_sim.queue({"content": "Queued."})
+    assert asyncio.run(main()) == "Queued." and not outside.requests
+
+
+def test_async_requests_overlap_and_a_tap_times_them(outside, msglab_sim):
+    tap = msglab.Tap()
+
+    async def main():
+        client = anthropic.AsyncAnthropic().with_middleware(tap)
+        await asyncio.gather(*[client.messages.create(**ASK) for _ in range(5)])
+
+    msglab_sim.queue(*[{"content": "Queued."}] * 5)
+    asyncio.run(main())
+    assert [trace.sent for trace in tap.traces] == [0] * 5
+    assert min(trace.duration for trace in tap.traces) >= 0.5
+
+
+def test_a_request_with_no_reply_is_an_error(outside, msglab_sim):
+    with pytest.raises(anthropic.APIStatusError, match="strict"):
+        anthropic.Anthropic().messages.create(**ASK)
+    assert len(msglab_sim.attempts) == 1
+
+
+def test_the_clients_own_options_hold(outside, msglab_sim):
+    seen = []
+
+    def note(request, call_next):
+        seen.append(request.retries_taken)
+        return call_next(request)
+
+    msglab_sim.queue(*[{"fault": "overloaded"}] * 5)
+    with pytest.raises(anthropic.OverloadedError):
+        anthropic.Anthropic(max_retries=3, middleware=[note]).messages.create(**ASK)
+    assert seen == [0, 1, 2, 3]
+
+
+def test_only_the_sdks_waits_are_skipped(outside, monkeypatch, request):
+    slept = []
+    monkeypatch.setattr(time, "sleep", slept.append)
+    simulator = request.getfixturevalue("msglab_sim")
+    simulator.queue({"content": "A", "fault": "reset"}, {"fault": "rate_limit", "seconds": 40})
+    simulator.queue({"content": "Third time."})
+    assert text_of(anthropic.Anthropic().messages.create(**ASK)) == "Third time."
+    time.sleep(7)
+    assert slept == [0, 0, 7] and simulator.clock.now() > 40
+
+
+def test_a_retry_waits_as_long_on_the_simulators_own_client(outside, msglab_sim):
+    for client in (anthropic.Anthropic(), msglab_sim.client()):
+        msglab_sim.queue({"fault": "rate_limit", "seconds": 40}, {"content": "Done."})
+        client.messages.create(**ASK)
+        refused, answered = msglab_sim.attempts[-2:]
+        assert answered.sent - refused.ended == pytest.approx(40)
+
+
+def test_another_simulator_keeps_its_clients(msglab_sim, sim):
+    sim.queue({"content": "Mine."})
+    assert text_of(sim.client().messages.create(**ASK)) == "Mine." and not msglab_sim.requests
+
+
+def test_a_client_that_outlives_a_test_goes_to_the_next_simulator_and_then_free(outside):
+    client = anthropic.Anthropic(api_key=KEY)
+    environment = dict(os.environ)
+    for _ in range(2):
+        simulator = msglab.Simulator(realtime=False)
+        with pytest.MonkeyPatch.context() as patch:
+            intercept(simulator, patch)
+            client = client.with_options(middleware=[*client.middleware])
+            client.messages.create(**ASK)
+        assert len(simulator.requests) == 1 and not outside.requests
+    client.messages.create(**ASK)
+    assert len(outside.requests) == 1 and dict(os.environ) == environment
+
+
+@pytest.mark.long
+def test_pytest_finds_the_plugin_and_it_loads_nothing_until_used(outside, tmp_path):
+    (tmp_path / "test_theirs.py").write_text(
+        "import sys\n"
+        "def test_unused():\n"
+        "    assert not {'anthropic', 'httpx2', 'pandas', 'tornado'} & set(sys.modules)\n"
+        "def test_used(msglab_sim):\n"
+        "    from anthropic import Anthropic\n"
+        "    msglab_sim.queue({'content': 'Hi'})\n"
+        f"    assert Anthropic().messages.create(**{ASK}).content[-1].text == 'Hi'\n",
+        encoding="utf-8",
+    )
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout
+    assert not outside.requests

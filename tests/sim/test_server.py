@@ -1,0 +1,156 @@
+"""The server of `msglab serve`, over a socket."""
+
+import asyncio
+import json
+import queue
+import socket
+
+import anthropic
+import httpx2
+import pytest
+from loopback import listening
+
+import msglab
+from msglab.sim.server import serve
+
+ASK = {
+    "model": "claude-haiku-5-5",
+    "max_tokens": 500,
+    "messages": [{"role": "user", "content": "Zzz"}],
+}
+SECRET = "sk-ant-made-up-0123456789"
+
+
+class Served:
+    def __init__(self, sim, url, lines):
+        self.sim, self.url, self.lines = sim, url, lines
+        self.http = httpx2.Client(base_url=url, trust_env=False, verify=False)
+        self.client = anthropic.Anthropic(
+            base_url=url, api_key=SECRET, http_client=self.http, max_retries=0
+        )
+
+    def logged(self):
+        return self.lines.get(timeout=30)
+
+
+@pytest.fixture
+def served(request):
+    """On the virtual clock, unless the test asks for real time."""
+    sim = msglab.Simulator(realtime=getattr(request, "param", False))
+    lines = queue.Queue()
+    with listening(sim.transport, lines.put) as url:
+        served = Served(sim, url, lines)
+        with served.http:
+            yield served
+
+
+real_time = pytest.mark.parametrize("served", [True], indirect=True)
+
+
+def test_a_stream_arrives_whole_and_is_never_called_live(served):
+    served.sim.queue({"content": "Olá, 世界. " * 20})
+    trace = msglab.record(served.client, **ASK)
+    assert (trace.text, trace.outcome, trace.source) == (
+        "Olá, 世界. " * 20,
+        "finished",
+        "simulated",
+    )
+    assert served.logged().endswith("POST /v1/messages: 200 queued")
+
+
+@pytest.mark.parametrize("content_type", [None, "application/x-www-form-urlencoded"])
+def test_curl_needs_no_headers(served, content_type):
+    headers = {"content-type": content_type} if content_type else {}
+    response = served.http.post("/v1/messages", content=json.dumps(ASK), headers=headers)
+    assert response.json()["role"] == "assistant"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"origin": "https://pages.example"},
+        {"origin": "null"},
+        {"origin": "http://localhost:3000"},
+        {"host": "rebound.example:8765"},
+        {"host": "127.0.0.1.rebound.example"},
+        {"sec-fetch-site": "cross-site"},
+        {"content-type": "text/plain;charset=UTF-8"},
+    ],
+    ids=str,
+)
+def test_a_web_page_cannot_drive_it(served, headers):
+    for method in ("POST", "GET", "OPTIONS"):
+        response = served.http.request(method, "/v1/messages", headers=headers)
+        assert response.status_code == 403 and "web page" in response.json()["error"]["message"]
+        assert not [name for name in response.headers if name.startswith("access-control")]
+    assert not served.sim.requests
+
+
+def test_the_log_has_the_problem_and_its_fix(served):
+    with pytest.raises(anthropic.BadRequestError):
+        served.client.messages.create(**ASK | {"messages": [{"role": "system", "content": "Hi"}]})
+    heading, error, fix, *_ = served.logged().splitlines()
+    assert ": 400" in heading and error.startswith("    error: messages") and "fix: " in fix
+
+
+@pytest.mark.parametrize("body", [b"", b"{", b"\xff\xfe", b"[1]"])
+def test_a_body_that_is_no_request(served, body):
+    response = served.http.post("/v1/messages", content=body)
+    assert response.status_code == 400
+    assert response.json()["error"]["message"] in served.logged()
+
+
+def test_the_log_has_no_key_and_cannot_control_the_terminal(served):
+    body = ASK | {f"\x1b[2J\r\n\x9b{SECRET}": 1}
+    served.http.post("/v1/messages?key=hidden", json=body, headers={"x-api-key": "hidden"})
+    logged = served.logged()
+    assert r"\x1b[2J\r\n\x9b" in logged and logged.replace("\n", "").isprintable()
+    assert SECRET not in logged and "hidden" not in logged
+
+
+@pytest.mark.parametrize("fault", ["reset", "interrupt"])
+def test_a_broken_connection_is_really_broken(served, fault):
+    served.sim.queue({"content": "Some words. " * 30, "fault": fault})
+    trace = msglab.record(served.client, **ASK)
+    assert trace.outcome == "dropped" and trace.failure and trace.text
+    assert served.client.messages.create(**ASK).stop_reason == "end_turn"
+
+
+def test_a_batchs_results_are_at_the_url_that_it_gives(served):
+    batches = served.client.messages.batches
+    id = batches.create(requests=[{"custom_id": "only", "params": ASK}]).id
+    served.sim.advance(60)
+    url = batches.retrieve(id).results_url
+    assert url.startswith(served.url) and served.http.get(url).json()["custom_id"] == "only"
+    assert [row.result.type for row in batches.results(id)] == ["succeeded"]
+
+
+@real_time
+def test_events_come_before_a_silence_and_hanging_up_ends_it(served):
+    served.sim.queue({"content": "Some words. " * 30, "fault": "silence", "after": 1})
+    with served.client.messages.create(**ASK, stream=True) as stream:
+        assert next(stream).type == "message_start"
+    assert "200" in served.logged() and "closed before the reply ended" in served.logged()
+    assert served.http.get("/v1/messages/batches").json()["data"] == []
+
+
+@real_time
+def test_fifty_clients_at_once_each_get_their_own_reply(served):
+    served.sim.queue(*[{"content": f"Reply {n}."} for n in range(50)])
+
+    async def main():
+        async with httpx2.AsyncClient(trust_env=False, verify=False, timeout=60) as http:
+            url, body = f"{served.url}/v1/messages", ASK | {"stream": True}
+            return await asyncio.gather(*[http.post(url, json=body) for _ in range(50)])
+
+    texts = {msglab.Trace.from_sse(response.text).text for response in asyncio.run(main())}
+    assert texts == {f"Reply {n}." for n in range(50)}
+
+
+def test_a_port_that_cannot_be_had():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(OSError, match=f"Cannot listen on port {port}: .*in use.*--port"):
+            serve(port)
+    with pytest.raises(ValueError, match="0 to 65535"):
+        serve(70000)

@@ -69,7 +69,6 @@ def test_users_get_their_own_lessons_run_them_and_keep_their_work(tmp_path):
             expect(playground).to_contain_text("Invalid JSON at offset 6")
             errors = notebook.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
             assert errors.count() == 0
-            page.screenshot(path=tmp_path / "hub.png")
             page.evaluate(
                 """source => {
                     const panel = jupyterapp.shell.currentWidget;

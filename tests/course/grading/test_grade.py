@@ -221,6 +221,16 @@ def test_an_instructors_exercise_is_marked_unless_its_check_fails(monkeypatch, b
     assert (row["00_total_tokens"], row["00_double"]) == ("1", mark)
 
 
+def test_an_exercise_without_a_check_stops_the_grading(monkeypatch, capsys):
+    folder = shutil.copytree(current().lesson("00").folder, Path("mine/source/00_start_here"))
+    with (folder / "lesson.py").open("a", encoding="utf-8") as file:
+        file.write(ADDED)
+    monkeypatch.setenv("MSGLAB_COURSE", str(Path("mine").resolve()))
+    hand_in("ann")
+    assert main(["grade", "class"]) == 2
+    assert "double has no check" in capsys.readouterr().err
+
+
 def test_a_folder_with_nothing_to_mark_is_named(capsys):
     write("someone/essay.txt")
     assert main(["grade", "class"]) == main(["grade", "nowhere"]) == 2

@@ -1,11 +1,12 @@
 """`msglab grade`: a class's submissions into one CSV, and feedback for each student."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from ..course import Course, Lesson
-from ..run import WORKERS
 from ..start import RECORD
+from ..validate import require_sound
 from .export import list_files
 from .job import Job
 from .layout import Layout
@@ -15,6 +16,8 @@ from .process import Workers, workers
 from .results import Row, summary, write_results
 from .roster import read_roster
 from .work import definitions, read_work
+
+SIDE_BY_SIDE = min(os.cpu_count() or 1, 8)
 
 
 def grade(
@@ -71,8 +74,9 @@ def grade(
 
 
 def _mark_class(students: list[Student], lessons: list[Lesson], timeout: int) -> list[Row]:
-    with workers(timeout) as running, ThreadPoolExecutor(WORKERS) as pool:
+    with workers(timeout) as running, ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
         try:
+            require_sound(lessons)  # or an exercise could drop out of the marks
             rows = [pool.submit(_mark_student, each, lessons, running) for each in students]
             for done, row in enumerate(as_completed(rows), 1):
                 print(f"[{done}/{len(rows)}] {row.result().score}", flush=True)

@@ -1,7 +1,8 @@
 """Starting a worker with no credentials, and ending all that it started."""
 
 import contextlib
-import multiprocessing
+import multiprocessing.forkserver
+import multiprocessing.resource_tracker
 import os
 import signal
 import site
@@ -16,12 +17,18 @@ from unittest import mock
 
 import psutil
 
-from ..kernel import HEADLESS
 from .job import Job
 from .watch import Fault, Run, Watch
 
 # A submission's environment is these and nothing else, so it holds no credential of any kind.
 _PASSED_ON = ("PATH", "PYTHONPATH", "LANG", "LC_ALL", "SYSTEMROOT", "TMPDIR", "TEMP", "TMP")
+_SET = {
+    "MSGLAB_BACKEND": "simulator",
+    "MSGLAB_CLOCK": "virtual",
+    "MPLBACKEND": "agg",
+    "OPENBLAS_NUM_THREADS": "1",  # its threads would not survive a fork
+    "PYTHONHASHSEED": "0",
+}
 _HOMES = ("HOME", "USERPROFILE", "APPDATA")
 
 if sys.platform == "linux":
@@ -88,9 +95,25 @@ def workers(timeout: float) -> Iterator[Workers]:
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         Path(scratch, ".env").touch()  # the search for one ends here
         environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-        environment |= dict.fromkeys((*_HOMES, "MPLCONFIGDIR"), scratch) | HEADLESS
-        environment |= {"MSGLAB_BACKEND": "simulator", "MPLBACKEND": "agg"}
+        environment |= dict.fromkeys((*_HOMES, "MPLCONFIGDIR"), scratch) | _SET
         environment |= {"PYTHONUSERBASE": site.getuserbase()}
-        _CONTEXT.set_forkserver_preload([f"{__package__}.preload"])
         with mock.patch.dict(os.environ, environment, clear=True):
-            yield Workers(Path(scratch), timeout)
+            started = _start_fork_server()
+            try:
+                yield Workers(Path(scratch), timeout)
+            except BaseException:
+                for process in started:  # it may still be loading, in the folder that is to go
+                    with contextlib.suppress(psutil.Error):
+                        process.kill()
+                raise
+
+
+def _start_fork_server() -> set[psutil.Process]:
+    """It loads while the caller goes on, and ends when this process does. Returns it, if new."""
+    if _CONTEXT.get_start_method() != "forkserver":
+        return set()
+    multiprocessing.resource_tracker.ensure_running()
+    before = set(psutil.Process().children())
+    _CONTEXT.set_forkserver_preload([f"{__package__}.preload"])
+    multiprocessing.forkserver.ensure_running()
+    return set(psutil.Process().children()) - before

@@ -128,6 +128,7 @@ def test_a_handout_has_no_solution_and_its_checks_and_hints_work(course, capsys)
         ("lesson.py", "minutes = 5", "mins = 5", "but no mins", "mins"),
         ("lesson.py", "# minutes = 5\n", "", "has no minutes", "# /// lesson"),
         ("lesson.py", '["exercise"]', '["excercise"]', "must be in a cell", "### BEGIN"),
+        ("lesson.py", '["exercise"]', '["exercise"', "must be in a cell", "### BEGIN"),
         ("lesson.py", "### BEGIN", "## BEGIN", "should be ### BEGIN", "## BEGIN"),
         ("lesson.py", "    ### END SOLUTION\n", "", "has no ### END", "### BEGIN"),
         ("lesson.py", " SOLUTION", "", "put the solution", "tags="),

@@ -9,9 +9,10 @@ from pathlib import Path
 
 def main(argv: list[str] | None = None) -> int:
     parser = _parser()
-    args, args.others = parser.parse_known_args(argv)
-    if args.others and args.command != "start":
-        parser.error(f"unrecognized arguments: {' '.join(args.others)}")
+    args, others = parser.parse_known_args(argv)
+    if others and args.command != "start":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    args.others = others
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Hangul must not crash an ASCII terminal
 

@@ -14,7 +14,9 @@ _SOLUTION = re.compile(rf"^([ \t]*){BEGIN}.*?{END}[ \t]*$", re.MULTILINE | re.DO
 _STUB = r"\1# YOUR CODE HERE\n\1raise NotImplementedError()"  # the same as nbgrader's
 _MARKER = re.compile(rf"^[ \t]*({BEGIN}|{END})[ \t]*(\n|\Z)", re.MULTILINE)
 _HEADER = re.compile(r"^# /// lesson\n((?:#.*\n)*?)# ///$", re.MULTILINE)
-_EXERCISE = re.compile(r'^# %%.* tags=\[.*"exercise".*\n((?:(?!# %%).*\n?)*)', re.MULTILINE)
+_NEW_CELL = r"# ?%%(?=\s)"
+# The line with the tag, and then each line that does not begin another cell.
+_EXERCISE = re.compile(rf'(?m)^{_NEW_CELL}.*tags=\[.*"exercise".*\].*\n((?:(?!{_NEW_CELL}).*\n?)*)')
 _DEFINITION = re.compile(r"^(?:async def|def|class) (\w+)", re.MULTILINE)
 
 

@@ -124,7 +124,7 @@ def test_it_works_off_the_main_thread():
 
 
 def test_an_import_that_outlasts_the_limit_is_let_finish(monkeypatch, tmp_path):
-    monkeypatch.setattr(contain, "SECONDS", 0.1)
+    monkeypatch.setattr(contain, "IMPORT_SECONDS", 0.1)
     monkeypatch.syspath_prepend(tmp_path)
     gate = types.SimpleNamespace(opened=threading.Event(), passed=threading.Event())
     monkeypatch.setitem(sys.modules, "gate", gate)
@@ -133,3 +133,11 @@ def test_an_import_that_outlasts_the_limit_is_let_finish(monkeypatch, tmp_path):
     outcome = contain.contained(lambda: importlib.import_module("slow_to_import"))
     gate.opened.set()
     assert isinstance(outcome.error, contain.TooSlow) and gate.passed.wait(30)
+
+
+def test_a_slow_import_does_not_count_against_the_answer(monkeypatch, tmp_path):
+    monkeypatch.setattr(contain, "SECONDS", 1)
+    monkeypatch.syspath_prepend(tmp_path)
+    code = "import threading\nthreading.Event().wait(1.5)"
+    (tmp_path / "slow_library.py").write_text(code, encoding="utf-8")
+    assert contain.contained(lambda: importlib.import_module("slow_library")).error is None

@@ -12,7 +12,6 @@ import sys
 import sysconfig
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import FrameType
@@ -21,6 +20,7 @@ from unittest import mock
 
 MAX_STEPS = 5_000_000  # counted and not timed, so that a busy machine gives the same verdict
 SECONDS: float = 20  # for code that waits, or that spends its time inside a library
+IMPORT_SECONDS: float = 180  # apart, since a right answer may be the first to need a slow library
 _STDLIB = sysconfig.get_path("stdlib")
 
 
@@ -68,9 +68,20 @@ class _Worker(threading.Thread):
             self._finish(Outcome(error=error))
 
     def wait(self) -> None:
-        deadline = time.monotonic() + SECONDS
-        while not self._finished.is_set() and time.monotonic() < deadline:
+        running = importing = 0.0
+        while not self._finished.is_set() and running < SECONDS and importing < IMPORT_SECONDS:
+            began = time.monotonic()
             self._finished.wait(0.1)  # in short steps, as Windows cannot interrupt a wait
+            if self._is_importing():
+                importing += time.monotonic() - began
+            else:
+                running += time.monotonic() - began
+
+    def _is_importing(self) -> bool:
+        frame = sys._current_frames().get(self.ident or 0)
+        while frame and frame.f_code.co_filename != "<frozen importlib._bootstrap>":
+            frame = frame.f_back
+        return frame is not None
 
     def _finish(self, outcome: Outcome) -> None:
         self.outcome = outcome
@@ -90,22 +101,18 @@ class _Worker(threading.Thread):
         if event == "exception" and isinstance(argument[1], Runaway):
             self._finish(Outcome(error=argument[1]))
         must_stop = self.abandoned or self._finished.is_set()
-        if must_stop and (self._steps > MAX_STEPS or not _is_importing()):
+        # A thread that slept in an import would hang each later import of that module.
+        if must_stop and (self._steps > MAX_STEPS or not self._is_importing()):
             threading.Event().wait()  # for ever
         return self._on_step
-
-
-def _is_importing() -> bool:
-    """A thread that slept in an import would hang each later import of that module."""
-    files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe())]
-    return "<frozen importlib._bootstrap>" in files
 
 
 def _in_library(frame: FrameType) -> bool:
     """msglab and the lessons' checks count as libraries, wherever they are installed."""
     file, module = frame.f_globals.get("__file__") or "", frame.f_globals.get("__name__", "")
     is_installed = "site-packages" in file or "dist-packages" in file
-    return is_installed or file.startswith(_STDLIB) or module.startswith("msglab")
+    is_generated = module.startswith("namedtuple_")  # the constructor of one, which has no file
+    return is_installed or is_generated or file.startswith(_STDLIB) or module.startswith("msglab")
 
 
 @contextlib.contextmanager

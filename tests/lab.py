@@ -34,6 +34,7 @@ def jupyterlab(browser, folder, command=(sys.executable, "-m", "msglab"), theme=
         path = settings / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values), encoding="utf-8")
+    shutil.rmtree(folder / "spaces", ignore_errors=True)  # or the last run's tabs would reopen
     places = {"JUPYTERLAB_SETTINGS_DIR": settings, "JUPYTERLAB_WORKSPACES_DIR": folder / "spaces"}
     places |= {"JUPYTER_DATA_DIR": folder / "data", "JUPYTER_RUNTIME_DIR": folder / "run"}
     options = ["--no-browser", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]

@@ -24,16 +24,16 @@ import json
 import msglab
 from msglab import views
 
-NOTE = {"제목": "Чай <b>$5 and $6</b>", "body": "Wind light, sea calm. " * 50}
+NOTE = {"제목": "Чай <b>$5 and $6</b>", "body": "Wind light, sea calm. " * 40}
 SAVE = {"name": "save", "input_schema": {"type": "object", "properties": {"body": {}}}}
 EAGER = SAVE | {"eager_input_streaming": True}
 MODES = {"buffered": {"tools": [SAVE]}, "fine-grained": {"tools": [EAGER]}}
 ASK = {"model": msglab.MODEL, "max_tokens": 900, "messages": [{"role": "user", "content": "Go."}]}
 
-def client(value, *faults, **options):
+def client(value, fault={}, **options):
     sim = msglab.Simulator(**options)
     call = {"content": [{"type": "tool_use", "name": "save", "input": value}]}
-    sim.queue(*faults, call, call)
+    sim.queue(call | fault, call)
     return sim.client()
 
 def both_modes(value, speed):

@@ -79,7 +79,7 @@ def test_the_silence_counts_while_nothing_arrives_and_stop_ends_it(screen):
 
     screen.on_frame = press_stop_when_silent
     silence = {"fault": "silence", "after": 6, "seconds": 60}
-    sim = simulator(silence, CALL, realtime=True)
+    sim = simulator(silence | CALL, realtime=True)
     with pytest.raises(KeyboardInterrupt) as stop:
         msglab.watch(sim.client(), **MODES["fine-grained"], **ASK)
     assert "Simulated" in screen[-2]["text/html"]
@@ -112,7 +112,7 @@ def test_a_refusal_is_raised_and_a_broken_stream_is_marked(screen):
     with pytest.raises(anthropic.BadRequestError):
         msglab.watch(simulator().client(), **ASK | {"max_tokens": -1})
     assert screen == []
-    msglab.watch(simulator({"fault": "error_event"}, CALL).client(), tools=[SAVE], **ASK)
+    msglab.watch(simulator(CALL | {"fault": "error_event"}).client(), tools=[SAVE], **ASK)
     assert "(error: overloaded_error)" in screen[-1]["text/plain"]
 
 

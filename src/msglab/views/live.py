@@ -11,7 +11,7 @@ from .lanes import Lane
 from .markup import static
 from .stage import scale_for, stage
 
-FRAME_SECONDS = 1 / 15  # Jupyter drops output that comes much faster than 20 updates a second
+FRAME_SECONDS = 1 / 12  # Jupyter drops output that comes much faster than 20 updates a second
 MOST_EVENTS = 150  # taken in from a stream for one frame, so that no frame runs long
 _FIRST_SCALE = (3, 200)  # seconds and characters, until the streams outgrow them
 

@@ -5,6 +5,7 @@ draws. So the silence goes on counting while a read waits, and no event waits lo
 """
 
 import asyncio
+import importlib
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -91,6 +92,8 @@ class _Show:
     ) -> None:
         self._is_alone = requests is None
         bodies = {_ONLY: shared} if requests is None else _bodies(requests, shared)
+        # The simulator loads this at its first tool, and the wait would be charted as a silence.
+        importlib.import_module("jsonschema")
         self._chart = LiveChart(bodies, title)
         self._traces: dict[str, Trace] = {}
         self.feeds = [Feed(name, body, self._chart, timer) for name, body in bodies.items()]

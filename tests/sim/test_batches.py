@@ -185,6 +185,7 @@ def test_a_malformed_envelope(requests, sim):
         post(sim.client(), {"requests": requests}, "/v1/messages/batches")
 
 
+@pytest.mark.long
 def test_ten_thousand_requests_complete(sim):
     requests = rows(*(body(user(f"Question {i}")) for i in range(10_000)))
     results = finished(sim, sim.client().messages.batches, requests)

@@ -84,3 +84,20 @@ def test_threads_can_list_batches_while_others_delete_them(sim, threads):
         return entry.result.type
 
     assert set(threads.map(one_round, range(24))) == {"succeeded"}
+
+
+def test_making_an_async_client_leaves_no_mark(sim):
+    tap = msglab.Tap()
+    sim.async_client(middleware=[tap])
+    assert (sim.clock.now(), list(tap.traces)) == (0, [])
+
+
+def test_a_slow_author_delays_a_stream_without_bunching_it(monkeypatch):
+    def author(body):
+        sim.advance(5)
+        return {"content": "Slowly. " * 100}
+
+    monkeypatch.setattr("time.sleep", lambda seconds: sim.advance(seconds))
+    sim = msglab.Simulator(author=author)
+    events = msglab.record(sim.client(), **ask()).events
+    assert events[0].t >= 5 and sim.attempts[0].ended - sim.attempts[0].sent > 7.5

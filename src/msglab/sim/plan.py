@@ -61,6 +61,13 @@ class Plan:
     def end(self) -> float:
         return self.frames[-1][0] if self.frames else self.at
 
+    def start_no_sooner_than(self, now: float) -> None:
+        """Slow planning then makes the first wait longer, and does not bunch up the frames."""
+        late = now - self.at
+        if late > 0:
+            self.at = now
+            self.frames = [(t + late, frame) for t, frame in self.frames]
+
     def time_out(self, sent: float, patience: float | None) -> None:
         """Cut the response at the first silence that the client would not sit through."""
         if patience is None:

@@ -54,7 +54,7 @@ def _without_results(turn: Turn) -> list[Json]:
 
 def _round_trips(turns: list[Turn], asked: int) -> tuple[list[str], list[str]]:
     """The inputs and results of the calls that are answered in turn `asked` or after it."""
-    answers = {}
+    answers: dict[str, Json] = {}
     for turn in turns[asked:]:
         answers |= {block["tool_use_id"]: block for block in turn.of_type("tool_result")}
     calls = [call for turn in turns[max(asked - 1, 0) :] for call in turn.of_type("tool_use")]

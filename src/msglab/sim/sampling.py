@@ -133,8 +133,8 @@ class _Sampler:
         return [self.value(item, depth + 1, key) for item in items]
 
     def _number(self, schema: Json, whole: bool) -> float:
-        low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
-        high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+        low: Any = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+        high: Any = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
         step = schema.get("multipleOf", 1 if whole else None)
         span = 99 * max(1, step or 1)
         # An everyday number where the bounds allow it: zod gives every integer vast ones.

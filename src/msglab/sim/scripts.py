@@ -49,11 +49,12 @@ class Script:
 
     def _match(self, question: Question) -> Values | None:
         values = _match_any(self.says, question.prompt, {})
+        if values is None or question.prefill:
+            return None
         values = _match_each(self.results, question.results, values)
         values = _match_each(self.inputs, question.inputs, values)
         values = _match_each(self.earlier, question.earlier, values)
-        values = _match_any(self.system, question.system, values)
-        return None if question.prefill else values
+        return _match_any(self.system, question.system, values)
 
     def _expects_the_tools(self, question: Question) -> bool:
         """Words that were written with no tools in mind do not answer a request that has some."""

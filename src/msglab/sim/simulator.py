@@ -26,7 +26,7 @@ from .messages import Messages
 from .plan import COMPUTED, Plan
 from .scripts import Place
 from .speaker import Author, Speaker
-from .transport import Transport, warm_up
+from .transport import Transport, end_warm_up, warm_up
 
 _ADDRESS: Json = {"api_key": "simulated", "base_url": "http://simulator.invalid"}
 
@@ -97,8 +97,10 @@ class Simulator:
 
     def async_client(self, **options: Any) -> anthropic.AsyncAnthropic:
         http = anthropic.DefaultAsyncHttpxClient(transport=self.transport, trust_env=False)
-        client = anthropic.AsyncAnthropic(http_client=http, **self._client_options(options))
-        if not self.clock.realtime and not options.get("middleware"):  # which would see it
+        options = self._client_options(options)
+        options["middleware"].insert(0, end_warm_up)
+        client = anthropic.AsyncAnthropic(http_client=http, **options)
+        if not self.clock.realtime:
             warm_up(client)
         return client
 
@@ -136,7 +138,9 @@ class Simulator:
             plan.problems = problems
             plan.headers |= {"request-id": request_id, ORIGIN_HEADER: plan.origin}
             plan.time_out(sent, request.extensions.get("timeout", {}).get("read"))
-            if not self.clock.realtime:
+            if self.clock.realtime:
+                plan.start_no_sooner_than(self.clock.now())
+            else:
                 retries.spare_the_wait(request, plan)
             if len(self.requests) > logged:
                 attempt = Attempt(sent, plan.end, plan.status, plan.outcome)

@@ -6,7 +6,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from .clues import NUMBER, to_number
@@ -36,7 +36,7 @@ class Pattern:
 
     def match(self, text: str, known: Values) -> Values | None:
         """The values so far, if all of `text` fits. A name has the same value wherever it stands."""
-        found = self._regex.fullmatch(" ".join(text.split()))
+        found = self._regex.fullmatch(_single_spaced(text))
         if found is None:
             return None
         values = dict(known)
@@ -59,6 +59,11 @@ class Pattern:
                 parts.append(".*?")
             at = blank.end()
         return re.compile(" ?".join(parts + _literal(self.text[at:])), re.IGNORECASE)
+
+
+@lru_cache(maxsize=1)  # one prompt, perhaps a huge one, is tried against every script in turn
+def _single_spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _literal(text: str) -> list[str]:

@@ -5,12 +5,15 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
 import anthropic
 import httpx2
 
 from ..stream.clock import Clock
 from .plan import NO_RESPONSE, Plan
+
+_WARM_UP = "/warm-up"
 
 
 class Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
@@ -61,10 +64,21 @@ def _response(plan: Plan, content: Iterator[bytes] | AsyncIterator[bytes]) -> ht
     return httpx2.Response(plan.status, headers=headers, content=content, extensions=extensions)
 
 
+class _WarmedUp(Exception):
+    pass
+
+
 def warm_up(client: anthropic.AsyncAnthropic) -> None:
     """Get a new async client's wait for a worker thread over with, however slow that thread is.
 
-    It takes a request, on an event loop of its own, since a notebook's is already running.
+    It takes the start of a request, on an event loop of its own: a notebook's is already running.
     """
-    with ThreadPoolExecutor(1) as pool, suppress(anthropic.APIStatusError):
-        pool.submit(asyncio.run, client.get("/", cast_to=object)).result()
+    with ThreadPoolExecutor(1) as pool, suppress(_WarmedUp):
+        pool.submit(asyncio.run, client.get(_WARM_UP, cast_to=object)).result()
+
+
+async def end_warm_up(request: anthropic.APIRequest, call_next: Any) -> Any:
+    """The middleware that ends that request, before the user's own or the simulator sees it."""
+    if request.url == _WARM_UP:
+        raise _WarmedUp
+    return await call_next(request)

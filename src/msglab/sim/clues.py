@@ -12,9 +12,11 @@ _NUMBER_WORDS = {
     "a hundred": 100, "a thousand": 1000,
 }  # fmt: skip
 _DIGITS = r"-?(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,18})(?:\.\d{1,18})?"
-NUMBER = rf"{_DIGITS}|\b(?:{'|'.join(_NUMBER_WORDS)})\b"
+NUMBER = rf"{_DIGITS}|\b(?a:{'|'.join(_NUMBER_WORDS)})\b"
 _LONE_NUMBER = re.compile(rf"(?<![\w.-])({NUMBER})(?!\d)", re.IGNORECASE)
-_LENGTH = re.compile(rf"(?<![\w.])({NUMBER})[ -](word|line|sentence|paragraph)s?\b", re.IGNORECASE)
+_LENGTH = re.compile(
+    rf"(?<![\w.])({NUMBER})[ -]((?a:word|line|sentence|paragraph))s?\b", re.IGNORECASE
+)
 _QUOTATION = re.compile(r'"([^"]+)"|“([^”]+)”|`([^`]+)`|(?<!\w)[\'‘]([^\'’]+)[\'’](?!\w)')
 # What is known by its look, under the name that JSON Schema has for it.
 _FORMS = {

@@ -14,8 +14,8 @@ from .markup import BLUE, ORANGE, RED
 from .output import INK, canvas, chart, label, legend
 
 LABELLED_ROWS = 24  # a longer session is drawn whole, in thinner rows with no words
-SILENCE = 1.0  # seconds, from which a silence is marked
-_PHASES = {"waiting": ("#BBBBBB", ""), "receiving": (BLUE, ""), "longest silence": (ORANGE, "////")}
+STALL = 1.0  # seconds, from which a silence is marked
+_PHASES = {"waiting": ("#BBBBBB", ""), "receiving": (BLUE, ""), "longest stall": (ORANGE, "////")}
 
 
 @chart
@@ -39,6 +39,7 @@ def session_chart(
         if measures.verdict(trace) != "complete":
             axes.plot(ends[row], row, "X", color=RED, ms=9, mec="white", clip_on=False)
         if is_labelled:
+            _mark_fragments(axes, row, starts[row], trace)
             note = _note(trace)
             axes.text(ends[row] + span / 45, row, note, va="center", color=INK, size=8.5)
             notes.append(f"{row}: {starts[row]:.1f} to {ends[row]:.1f} s, {note}")
@@ -82,13 +83,19 @@ def _draw_bar(axes: Axes, row: int, start: float, trace: Trace, narrowest: float
     if first is not None:
         phases["receiving"] = (first, max(length, first + narrowest))
     silence = measures.longest_silence(trace)
-    if silence and silence[1] - silence[0] >= SILENCE:
-        phases["longest silence"] = silence
+    if silence and silence[1] - silence[0] >= STALL:
+        phases["longest stall"] = silence
     for phase, (begins, ends) in phases.items():
         colour, hatch = _PHASES[phase]
         corner = (start + begins, row - 0.3)
         bar = Rectangle(corner, ends - begins, 0.6, fc=colour, hatch=hatch, ec="white", lw=0)
         axes.add_artist(bar)
+
+
+def _mark_fragments(axes: Axes, row: int, start: float, trace: Trace) -> None:
+    """Buffered input comes in bursts, which take no time and so would not show as a bar."""
+    times = {start + event.t for event in measures.fragments(trace) if event.t is not None}
+    axes.vlines(sorted(times), row - 0.3, row + 0.3, color=BLUE, lw=2)
 
 
 def _note(trace: Trace) -> str:

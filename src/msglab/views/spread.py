@@ -37,9 +37,6 @@ def spread_chart(
     names = [f"{label(name, 20)}\nn = {len(group)}" for name, group in groups.items()]
     left.set_yticks(range(len(groups)), names)
     right.set_yticks([])
-    end = 1.08 * max(left.dataLim.x1, right.dataLim.x1, 0.1)
-    left.set_xlim(0, end)
-    right.set_xlim(0, end)
     return figure, f"{title}. {waits} {silences}"
 
 
@@ -74,6 +71,7 @@ def _draw(axes: Axes, groups: Groups, measure: Callable[[Trace], float | None], 
         notes.append(f"{name} {spread} (n = {len(values)})")
     axes.set_title(what, size=9.5, color=INK)
     axes.set_xlabel("seconds")
+    axes.set_xlim(0, 1.08 * max(axes.dataLim.x1, 0.1))
     axes.set_ylim(len(groups) - 0.5, -0.5)
     axes.grid(axis="x")
     return f"{what.capitalize()}: {'; '.join(notes)}."

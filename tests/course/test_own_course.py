@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from course.folders import MODEL_LESSON, add_lesson, contents, replace, small_course
+from course.folders import MODEL_LESSON, add_lesson, contents, replace, save, small_course
 from lessons.running import run, session, shown
 
 from msglab.course import editions
@@ -185,7 +185,9 @@ def test_broken_checks_trouble_no_other_lesson(course):
 
 def test_an_exercise_with_no_check_stops_grading(course, capsys):
     replace(SECOND / "lesson.py", "def second(", "def added(")
-    assert main(["grade", ".", "--course", "course"]) == 2
+    Path("class/ann").mkdir(parents=True)
+    save(Course(course).lesson("02").solved(), "class/ann/02_second.ipynb")
+    assert main(["grade", "class", "--course", "course"]) == 2
     assert "added has no check" in capsys.readouterr().err
 
 

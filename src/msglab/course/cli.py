@@ -157,8 +157,5 @@ def _build(args: Namespace) -> bool:
 def _grade(args: Namespace) -> bool:
     from .course import load
     from .grading.grade import grade
-    from .validate import require_sound
 
-    course = load()
-    require_sound(course.select(args.lessons))  # or an exercise could drop out of the marks
-    return grade(course, args.folder, args.out, args.lessons, args.timeout, args.roster)
+    return grade(load(), args.folder, args.out, args.lessons, args.timeout, args.roster)

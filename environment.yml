@@ -1,4 +1,4 @@
-# From this folder: conda env create -f environment.yml && conda activate msglab && msglab start
+# From this folder: `conda env create -f environment.yml`, `conda activate msglab`, `msglab start`
 name: msglab
 channels:
   - conda-forge

@@ -154,3 +154,20 @@ def test_an_unknown_model_has_reasons_but_no_cost(send, tap):
         trace.request["model"] = trace.events[0].data["model"] = "claude-of-next-year"
     last = msglab.audit_cache(traces).iloc[-1]
     assert last.reason == "system_changed" and last.isna().miss_cost
+
+
+def test_recorded_traffic(traffic):
+    """Real usage, where our token counts are only estimates."""
+    traces = []
+    for exchange in traffic.values():
+        if "sse" in exchange["response"]:
+            traces.append(msglab.Trace.from_sse(exchange["response"]["sse"]))
+            traces[-1].request = exchange["request"]["body"] or {}
+    audit, summary = msglab.audit_cache(traces), msglab.summarize(traces)
+    assert audit.read.equals(summary.cache_read) and audit.read.sum() > 0
+    judged = audit.dropna(subset="missed_tokens")
+    assert (judged.missed_tokens <= judged.written + judged.uncached).all()
+    assert not judged.missed_tokens.between(1, 20).any(), "a few shared words are no miss"
+    never_cached = judged[(judged.read == 0) & (judged.written == 0)]
+    assert set(never_cached.reason) == {"no_marker", "below_minimum"}
+    assert audit.reason[(audit.read > 0) & (audit.written == 0)].isna().all()

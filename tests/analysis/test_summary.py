@@ -82,6 +82,13 @@ def test_no_times_no_price_and_no_traces(capture):
     assert dict(msglab.summarize([]).dtypes) == dict(table.dtypes)
 
 
+@pytest.mark.parametrize("spoiled", [{"cache_read_input_tokens": "many"}, {"cache_creation": [1]}])
+def test_usage_that_a_gateway_spoiled_is_missing(capture, spoiled):
+    capture.events[0].data["message"]["usage"] |= spoiled
+    del capture.events[-2].data["usage"]
+    assert msglab.summarize(capture).loc[0, ["input_tokens", "cost"]].isna().all()
+
+
 def test_spread_chart_has_a_row_for_each_mode_or_label(session, capture):
     silence = msglab.summarize(session["buffered"]).longest_silence[0]
     alt = views.spread_chart([*session.values(), capture]).alt

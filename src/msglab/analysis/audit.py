@@ -70,19 +70,23 @@ def _judge(request: Request, history: CacheHistory) -> Json:
     if prefix is None:
         return counts if request.read else counts | _because("no_request")
     miss = history.follow(request, prefix)
-    found: Json = {"missed_tokens": 0, "miss_cost": 0.0}
-    if miss:
-        found["against"], found["missed_tokens"] = miss.earlier.row, miss.tokens
-        found["miss_cost"] = _cost_of(request, miss.tokens)
+    if request.read or request.written:
+        no_miss = {} if request.read else _because("first_write")
+        why = _explain(request, miss) if miss else no_miss
+    elif not prefix.markers:
+        why = _because("no_marker")
+    elif prefix.minimum and prefix.markers[-1].tokens > 2 * prefix.minimum:
+        why = _because("unexplained")  # too long for an error of our estimate, yet not written
+    else:
+        why, miss = _because("below_minimum"), None
+    return counts | why | _loss(request, miss)
 
-    if not (request.read or request.written):
-        if not prefix.markers:
-            return counts | found | _because("no_marker")
-        if not miss or not prefix.entries:
-            return counts | found | _because("below_minimum")
-    if miss:
-        return counts | found | _explain(request, miss)
-    return counts | found | ({} if request.read else _because("first_write"))
+
+def _loss(request: Request, miss: Miss | None) -> Json:
+    if miss is None:
+        return {"missed_tokens": 0, "miss_cost": 0.0}
+    dollars = _cost_of(request, miss.tokens)
+    return {"against": miss.earlier.row, "missed_tokens": miss.tokens, "miss_cost": dollars}
 
 
 def _explain(request: Request, miss: Miss) -> Json:

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from ..api.models import DEFAULT
 from ..api.prefix import Prefix, Segment
 from ..api.shape import check_shape, stops_reading
 from ..stream.events import Json
@@ -43,7 +44,7 @@ class Request:
     def prefix(self) -> Prefix | None:
         """None if the request is unknown, or continues a thread whose start only the server has."""
         body = self.trace.request
-        if any(map(stops_reading, check_shape(body, counting=True))):
+        if any(map(stops_reading, check_shape(body))):
             return None
         match body.get("thread"):
             case {"type": "continue"}:
@@ -131,9 +132,10 @@ class CacheHistory:
         if hit and hit.key in self._entries and self._entries[hit.key].is_tip:
             return None  # it read all that the request before it had cached, and went on
         tokens = round(paid_for * repeated)
-        could_be_cached = request.read + tokens >= prefix.minimum
-        is_chance = hit is not None and repeated < REPEATED_SHARE and tokens < prefix.minimum
-        if not senders or not could_be_cached or is_chance:
+        minimum = prefix.minimum or DEFAULT.min_cache_tokens  # an unknown model has one too
+        could_be_cached = request.read + tokens >= minimum
+        is_chance = repeated < REPEATED_SHARE and tokens < minimum
+        if not could_be_cached or is_chance:
             return None
         earlier = senders.most_common(1)[0][0]
         return Miss(earlier, tokens, max(0, request.seconds_after(earlier) or 0))

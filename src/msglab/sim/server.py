@@ -70,7 +70,7 @@ def listen(transport: httpx2.AsyncBaseTransport, port: int, log: Log) -> tuple[H
             "Choose another with --port, or --port 0 for any free one."
         ) from None
     routes = [(r".*", _Bridge, {"transport": transport, "log": log})]
-    application = Application(routes, log_function=lambda handler: None)  # type: ignore[arg-type]
+    application = Application(routes, log_function=lambda handler: None)
     # Above the API's limit, so that a body just over it gets the API's own 413.
     server = HTTPServer(application, max_body_size=2 * MAX_BYTES)
     server.add_sockets(sockets)

@@ -67,11 +67,17 @@ def verdict(trace: Trace) -> str:
 
 
 def usage(trace: Trace) -> Json:
-    """The reply's usage as the API spells it, or {} if none came."""
+    """The reply's usage as the API spells it, or {} if none came that can be read."""
     counts = getattr(trace.message, "usage", None)
-    if isinstance(counts, Usage) and isinstance(counts.input_tokens, int):
-        return counts.to_dict(warnings=False)
-    return {}
+    if not isinstance(counts, Usage) or counts.input_tokens is None:
+        return {}
+    fields: Json = counts.to_dict(warnings=False, exclude_none=True)
+    by_lifetime = fields.get("cache_creation", {})
+    if not isinstance(by_lifetime, dict):
+        return {}
+    numbers = [fields[name] for name in fields if name.endswith("_tokens")]
+    numbers += by_lifetime.values()
+    return fields if all(type(number) is int for number in numbers) else {}
 
 
 def model(trace: Trace) -> str | None:

@@ -28,14 +28,15 @@ def session_chart(
         raise ValueError("There are no traces with times to draw. A Tap or record() makes them.")
     starts, axis_name = _starts(session)
     is_labelled = len(session) <= LABELLED_ROWS
-    height = 1.4 + 0.32 * min(len(session), LABELLED_ROWS)
+    height = 1.4 + 0.32 * len(session) if is_labelled else 5
     figure, axes = canvas(title, (trace.source for trace in session), height=height)
     ends = [start + (_length(trace) or 0) for start, trace in zip(starts, session, strict=True)]
     span = max(0.1, *ends)
 
+    smallest = (span / 200, len(session) / 120)  # a bar's width and height, so that it shows
     notes = []
     for row, trace in enumerate(session):
-        _draw_bar(axes, row, starts[row], trace, narrowest=span / 200)
+        _draw_bar(axes, row, starts[row], trace, smallest)
         if measures.verdict(trace) != "complete":
             axes.plot(ends[row], row, "X", color=RED, ms=9, mec="white", clip_on=False)
         if is_labelled:
@@ -74,7 +75,10 @@ def _starts(session: list[Trace]) -> tuple[list[float], str]:
     return [0.0] * len(session), "seconds since each request was sent (not all traces say when)"
 
 
-def _draw_bar(axes: Axes, row: int, start: float, trace: Trace, narrowest: float) -> None:
+def _draw_bar(
+    axes: Axes, row: int, start: float, trace: Trace, smallest: tuple[float, float]
+) -> None:
+    narrowest, height = smallest[0], max(0.6, smallest[1])
     length = _length(trace)
     if length is None:
         return
@@ -87,8 +91,8 @@ def _draw_bar(axes: Axes, row: int, start: float, trace: Trace, narrowest: float
         phases["longest stall"] = silence
     for phase, (begins, ends) in phases.items():
         colour, hatch = _PHASES[phase]
-        corner = (start + begins, row - 0.3)
-        bar = Rectangle(corner, ends - begins, 0.6, fc=colour, hatch=hatch, ec="white", lw=0)
+        corner = (start + begins, row - height / 2)
+        bar = Rectangle(corner, ends - begins, height, fc=colour, hatch=hatch, ec="white", lw=0)
         axes.add_artist(bar)
 
 

@@ -23,7 +23,7 @@ def spread_chart(
 ) -> tuple[Figure, str]:
     """A row for each mode. To choose the rows yourself, give a dict of traces by their labels."""
     groups = _groups(traces)
-    sources = set()
+    sources: set[str] = set()
     for group in groups.values():
         sources.update(trace.source for trace in group)
     figure, left = canvas(title, sources, height=1.4 + 0.75 * len(groups), left=1.9)

@@ -1,0 +1,434 @@
+# /// lesson
+# title = "Your own application (elective)"
+# question = "What is wrong with a program that I may not change?"
+# minutes = 40
+# marks = "Three faults found 17, twenty runs 25, tests 35"
+# mistakes = "Counting pings as progress; trusting one run; a test that was never seen to fail"
+# ///
+
+# %% [markdown]
+# A small publisher has a program that writes notices for its office. Another team owns the code. The
+# people who use it send you three complaints:
+#
+# 1. "The preview stands still for seconds in the middle of a notice."
+# 2. "We turned on caching, and the bill went *up*."
+# 3. "Yesterday it posted a notice with no text."
+#
+# There is no error in its log, and you may not edit it. **How do you find out what is wrong?**
+#
+# By the end you will be able to:
+#
+# - record all that a program sends and receives, with one line;
+# - find a stall, a cache miss and a cut call in the recording;
+# - turn a bad recording into a test that needs no key and no network;
+# - do the same for your own program.
+#
+# *About 40 minutes. It builds on [lesson 05](05_tool_streaming.ipynb) and
+# [lesson 06](06_invalid_json.ipynb). [Lesson 07](07_prompt_caching.ipynb) helps with one section.*
+
+# %%
+import contextlib
+import copy
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import msglab
+from msglab import MODEL, views
+
+client = msglab.connect()
+print(msglab.describe(client))
+
+# %% [markdown]
+# ## One line
+#
+# The SDK lets you add **middleware** to a client. That is code that sees each request on its way out,
+# and each response on its way back. `msglab.Tap` is middleware that only listens. The code that uses
+# the client gets the same replies and the same errors as before.
+
+# %%
+tap = msglab.Tap()
+tapped = client.with_middleware(tap)  # the one line
+
+messages = [{"role": "user", "content": "Give me a title for a notice about a lost umbrella."}]
+tapped.messages.create(model=MODEL, max_tokens=2000, messages=messages)
+tap.traces
+
+# %% [markdown]
+# The tap made a `Trace`, like those from `msglab.record`. It holds the request, all that came back,
+# and the times. A tap works for `create`, `stream`, `parse` and `tool_runner`, and on an async client.
+#
+# ## A morning at the office
+#
+# The program is `data/application/notices.py`. Do not read it yet: at work it might have fifty thousand
+# lines. You need to know only three things. `NoticeWriter` takes a client. Its `write` method takes an
+# order. The finished notices go into the list `board`.
+
+# %%
+sys.path.append(str(msglab.DATA / "application"))
+from notices import NoticeWriter
+
+orders = [
+    "Post a notice that the kitchen is closed on Friday.",
+    "Post a notice that the proofs of the knot book are due.",
+    "Post a notice with the whole plan for moving the office.",
+    "Post a notice that we need readers for the seaweed book.",
+]
+
+# %% [markdown]
+# We give the program a simulator of its own, so that the same morning happens to every reader, even
+# if you are live. Its clock is virtual, so you do not have to wait. The program chooses its own model.
+#
+# This tap has a folder. It saves each trace there as a file, which suits a program that runs for days.
+#
+# > **Predict.** There are four orders, and the API is overloaded for a moment at the start. The
+# > program has no code for errors. How many notices will there be, and how many traces?
+
+# %%
+scratch = tempfile.TemporaryDirectory()
+folder = Path(scratch.name) / "traces"
+sim = msglab.Simulator(realtime=False)
+sim.queue({"fault": "overloaded"})
+
+tap = msglab.Tap(folder)
+app = NoticeWriter(sim.client().with_middleware(tap))
+for order in orders:
+    app.write(order)
+    sim.advance(3)  # seconds until the next order
+
+print(len(app.board), "notices,", len(tap.traces), "traces")
+
+# %% [markdown]
+# The SDK retried the first request, and the program never knew. A tap makes a trace for each
+# **attempt**, so it sees more than the program does. Here is the whole morning.
+
+# %%
+views.session_chart(folder)
+
+# %% [markdown]
+# All three complaints are in this picture. Can you point to each one? `msglab.summarize` gives the
+# numbers behind it, as a pandas DataFrame with a row for each trace. These are some of its columns.
+
+# %%
+table = msglab.summarize(folder)
+table[["mode", "first_wait", "longest_silence", "duration", "output_tokens", "verdict"]].round(2)
+
+# %% [markdown]
+# Row 0 is the refused attempt, so most of its values are missing. In the other rows the first
+# characters come in under a second. Then a single silence takes most of the time. These times are
+# the simulator's estimates. A tap on a live client gives real ones.
+#
+# ### Exercise 1: the longest silence
+#
+# Work out that column yourself, so that you know what it means. Write `longest_silence(trace)`, which
+# returns a number of seconds. Each of `trace.events` has a time `t`, and the characters that it
+# brought in `text`.
+#
+# - The wait before the first event does not count. The first silence begins at that event.
+# - An event that brings characters ends one silence and begins the next. Other events, such as a
+#   ping, do not: a user sees nothing of them.
+# - The last silence ends with the stream, at `trace.duration`.
+#
+# The trace has at least one event. *About 9 lines.*
+
+
+# %% tags=["exercise"]
+def longest_silence(trace):
+    ### BEGIN SOLUTION
+    moments = [trace.events[0].t]
+    for event in trace.events:
+        if event.text:
+            moments.append(event.t)
+    moments.append(trace.duration)
+
+    silences = []
+    for i in range(len(moments) - 1):
+        silences.append(moments[i + 1] - moments[i])
+    return max(silences)
+    ### END SOLUTION
+
+
+# %% [markdown]
+# ## The first complaint
+#
+# The `mode` column says `buffered`, and you know from lesson 05 what that does to a long string. But
+# the owners will ask for proof, and one run is weak proof. Real waits differ from one request to the
+# next, so a single fast run can be luck.
+#
+# A trace holds its request. So you can send the program's own request again, with one thing changed.
+
+# %%
+buffered = tap.traces[-1].request
+fine_grained = copy.deepcopy(buffered)
+fine_grained["tools"][0]["eager_input_streaming"] = True
+
+# %% [markdown]
+# We send each version twenty times. `jitter` makes the simulator's waits and speed vary. That variation
+# is our invention, and not a measurement of the API. To measure the API, go live and write
+# `trial = client`. That sends forty real requests.
+#
+# > **Predict.** The chart compares two things: the wait for the first characters, and the longest
+# > silence. In which of them will *every* fine-grained run beat *every* buffered run?
+
+# %%
+trial = msglab.Simulator(realtime=False, jitter=0.3).client()
+runs = []
+for _ in range(20):
+    for request in (buffered, fine_grained):  # in turn, so that a slow minute affects both
+        runs.append(msglab.record(trial, **request))
+
+views.spread_chart(runs)
+
+# %% [markdown]
+# On the left, the two groups overlap. With one run of each, either mode could have won. On the right,
+# the groups are far apart. That is a result that you can send to the owners: one flag on the tool removes
+# the stall. Tell them its price too, from lesson 06: their code must then check the input itself.
+#
+# > **Try it.** Change `range(20)` to `range(1)`, and add `seed=3` to the simulator. Then try other
+# > seeds. What would you conclude about the first wait, if you had seen only one of these charts?
+#
+# ## The second complaint
+#
+# The program does put a breakpoint on its long system prompt. `msglab.audit_cache` goes through a
+# session in order. For each miss it finds the earlier request that is most alike, and compares the two.
+#
+# > **Predict.** The handbook in that prompt never changes, and the requests are only seconds apart. What
+# > could make them miss? And how much of the bill do the misses cause: a tenth, a quarter or a half?
+
+# %%
+audit = msglab.audit_cache(folder)
+audit[["read", "written", "reason", "against", "missed_tokens"]]
+
+# %% [markdown]
+# Nothing was ever read. Row 1 had to write, because it was the first. But each later request wrote the whole prompt
+# again, and `against` names the row whose entry it should have read. The other columns show the first
+# difference, the fix and the cost.
+
+# %%
+last = audit.iloc[-1]
+print("before:", last["before"])
+print("after: ", last["after"])
+print(last["fix"])
+
+share = audit["miss_cost"].sum() / table["cost"].sum()
+print(f"The misses were {share:.0%} of this morning's bill.")
+
+# %% [markdown]
+# A ticket number stands at the start of the system prompt, so no two requests have the same prefix. A
+# write costs more than plain input, and nothing is ever read. That is why the bill went up. The ticket
+# number belongs in the user's message, after the breakpoint.
+#
+# > **Try it.** In the cell that runs the morning, set `app.ticket = 100` before each `app.write`, so that
+# > the number stays the same. Run from there to here. Then also change `sim.advance(3)` to
+# > `sim.advance(400)`. The requests miss again, but for which reason?
+#
+# ## The third complaint
+#
+# Here is the board.
+
+# %%
+for notice in app.board:
+    print(f"{notice['title']}: {len(notice['text'])} characters")
+
+# %% [markdown]
+# The empty notice is the third one. That is row 3 of the table, whose verdict is `truncated`. Look at
+# what the program received.
+
+# %%
+cut = [trace for trace in tap.traces if trace.stop_reason == "max_tokens"]
+assert cut, "This part needs a reply that was cut. Put back the order about moving the office."
+
+bad = cut[0]
+print("stop_reason:", bad.stop_reason, "| max_tokens:", bad.request["max_tokens"])
+views.fault_gallery({"the empty notice": bad})
+
+# %% [markdown]
+# The reply reached `max_tokens` in the middle of `text`. The API was still buffering that value, so none
+# of it was sent. The stream helper returned the part that it had, with no error. The program never
+# looked at `stop_reason`, and ran the call.
+#
+# A higher limit would make this rarer. The real fix is the rule of lesson 06: never run a cut call.
+#
+# ## From a bad day to a test
+#
+# Live, you cannot ask for this fault when you want it. But you have the trace. `sim.queue(trace)`
+# replays it: the same events, in the same fragments, at the same times.
+#
+# For tests, msglab gives pytest a fixture, `msglab_sim`. It is a simulator on the virtual clock. While a
+# test uses it, **every** Anthropic client talks to it, even one that the program makes by itself. It is
+# also strict: a request that has no reply ready is an error, and gets no stand-in.
+#
+# Here is a test file. It runs one test on the program as it is, and on a fix that we will suggest.
+
+# %%
+TEST_FILE = """
+from pathlib import Path
+
+import msglab
+import pytest
+from notices import NoticeWriter
+
+
+class FixedWriter(NoticeWriter):
+    def post(self, reply):
+        if reply.stop_reason == "tool_use":
+            super().post(reply)
+
+
+@pytest.mark.parametrize("Writer", [NoticeWriter, FixedWriter])
+def test_a_cut_call_is_not_posted(msglab_sim, Writer):
+    msglab_sim.queue(msglab.Trace.load(Path(__file__).with_name("cut.jsonl")))
+    app = Writer()  # no client is given, so it makes its own anthropic.Anthropic()
+    app.write("Anything.")
+    assert app.board == []
+"""
+
+# %% [markdown]
+# In a project you would type `uv run pytest`. Here we save the test and the trace, and call pytest from
+# the notebook. The options keep its report short.
+
+# %%
+test_path = Path(scratch.name) / "test_notices.py"
+test_path.write_text(TEST_FILE, encoding="utf-8")
+bad.save(test_path.with_name("cut.jsonl"))
+
+sys.modules.pop("test_notices", None)  # so that an edited test is read again
+options = ["-qq", "-rfp", "--tb=no", "--disable-warnings", "--import-mode=importlib"]
+with contextlib.chdir(scratch.name):
+    pytest.main([*options, "test_notices.py"])
+
+# %% [markdown]
+# The test fails before the fix and passes after it. Always see both. A test that you have never seen
+# fail may be testing nothing.
+#
+# > **Try it.** In `TEST_FILE`, spoil the fix: change `== "tool_use"` to `!= "refusal"`. Run both cells
+# > again. Does the test notice? Then try `!= "max_tokens"`. Is that a good fix?
+#
+# ### Exercise 2: a test that only a good fix passes
+#
+# Our test is too easy to pass. A writer that never posts anything passes it. So does one that looks
+# only for `max_tokens`, and still posts when a stream ends early, with no stop reason at all.
+#
+# You do not need a trace for each fault. These replies can be queued.
+
+# %%
+notice = {"title": "Lost umbrella", "text": "It is green, and was last seen by the door."}
+WHOLE = {"content": [{"type": "tool_use", "name": "post_notice", "input": notice}]}
+CUT = {**WHOLE, "stop_reason": "max_tokens"}
+ENDS_EARLY = {**WHOLE, "fault": "early_end"}
+
+# %% [markdown]
+# Write `test_posts_only_whole_calls(sim, app)`. `sim` is a strict simulator with an empty queue. `app` is
+# a writer that talks to it, with an empty `board`. The check runs your test on four writers.
+#
+# Your test must pass for a writer that posts a call only when the stop reason is `tool_use`. It must
+# fail, with an `AssertionError`, for each of these:
+#
+# - a writer that never posts;
+# - a writer that also posts when the stop reason is `max_tokens`;
+# - a writer that also posts when the stream ended early.
+#
+# *About 4 lines.*
+
+
+# %% tags=["exercise"]
+def test_posts_only_whole_calls(sim, app):
+    ### BEGIN SOLUTION
+    for reply in (WHOLE, CUT, ENDS_EARLY):
+        sim.queue(reply)
+        app.write("Post a notice about the umbrella.")
+    assert len(app.board) == 1, "Only the whole call should be posted."
+    ### END SOLUTION
+
+
+# %% [markdown]
+# ## Other languages and frameworks
+#
+# The tap and the fixture need Python's SDK. For any other program, put the simulator on a port. Type this
+# in a terminal:
+#
+# ```sh
+# uv run msglab serve
+# ```
+#
+# It prints its address, and a `curl` command to try. Give that address to your program as its base URL,
+# with any made-up key. This is the TypeScript SDK, which you get with `npm install @anthropic-ai/sdk`.
+# Save the code as `hello.mjs`, and run `node hello.mjs` in a second terminal.
+#
+# ```js
+# import Anthropic from "@anthropic-ai/sdk";
+#
+# const client = new Anthropic({ baseURL: "http://127.0.0.1:8765", apiKey: "made-up" });
+# const messages = [{ role: "user", content: "Hello" }];
+# const stream = client.messages.stream({ model: "claude-haiku-5-5", max_tokens: 1024, messages });
+# stream.on("text", (text) => process.stdout.write(text));
+# await stream.done();
+# ```
+#
+# A framework needs the same two settings. This is Pydantic AI:
+#
+# ```python
+# provider = AnthropicProvider(base_url="http://127.0.0.1:8765", api_key="made-up")
+# agent = Agent(AnthropicModel("claude-haiku-5-5", provider=provider))
+# ```
+#
+# The replies come at a real pace. The server prints a line for each request, with each problem that it
+# finds and the fix. So you learn whether a framework builds a valid request before you pay for one.
+#
+# ## Your own program
+#
+# Add the line where your program makes its client, and use the program for a while:
+#
+# ```python
+# client = anthropic.Anthropic().with_middleware(msglab.Tap("traces"))
+# ```
+#
+# Then put the path of that folder in the next cell. Until you do, these cells show our morning again.
+
+# %%
+MY_FOLDER = folder  # for example "~/my-project/traces"
+
+msglab.summarize(MY_FOLDER).groupby(["mode", "verdict"]).agg(
+    requests=("verdict", "size"),
+    longest_silence=("longest_silence", "max"),
+    dollars=("cost", "sum"),
+)
+
+# %% [markdown]
+# Look for a verdict other than `complete`, and for a silence that a user would notice. Then count the
+# cache misses by their reason. A hit has no reason, so it is not in this table.
+
+# %%
+msglab.audit_cache(MY_FOLDER).groupby("reason").agg(
+    requests=("reason", "size"),
+    dollars=("miss_cost", "sum"),
+)
+
+# %% [markdown]
+# The audit's `fix` column says what to do about each miss. A model whose price is not in the course's
+# table adds no dollars to these sums. `views.session_chart(MY_FOLDER)` and
+# `views.spread_chart(MY_FOLDER)` draw the same folder.
+#
+# A trace holds no header, and so no key. It does hold your users' words and the model's. Keep the folder
+# as private as your logs, and read a trace before you put it in a test or share it.
+#
+# ## Recap
+#
+# | Question | Tool |
+# |---|---|
+# | What does the program really send and receive? | `client.with_middleware(msglab.Tap(folder))` |
+# | Where does the time go, and which replies were bad? | `views.session_chart`, `msglab.summarize` |
+# | Is a difference real, or luck? | Many runs, and `views.spread_chart` |
+# | Why does the cache miss, and what does that cost? | `msglab.audit_cache` |
+# | Will the fault come back? | `msglab_sim.queue(trace)` in a test |
+# | What if the program is not in Python? | `msglab serve` |
+#
+# Record first, and guess afterwards. Then keep the bad recording as a test.
+#
+# **Official pages:** [the Python SDK](https://platform.claude.com/docs/en/api/sdks/python),
+# [the TypeScript SDK](https://platform.claude.com/docs/en/api/sdks/typescript),
+# [fine-grained tool streaming](https://platform.claude.com/docs/en/agents-and-tools/tool-use/fine-grained-tool-streaming),
+# [prompt caching](https://platform.claude.com/docs/en/build-with-claude/prompt-caching) and
+# [stop reasons](https://platform.claude.com/docs/en/build-with-claude/handling-stop-reasons).

@@ -1,110 +1,181 @@
 """stop_reason."""
 
+import copy
 from collections.abc import Iterator
 from functools import partial
 
 from anthropic.types import Message
 
-from msglab.checks import Answer, Case, Json, ask, call, calling, exercise, reply, simulator
+from msglab.checks import Answer, Case, Json, ask, call, calling, exercise, reply, simulator, tool
 
 _LONG = reply("Over and under. " * 26)  # between 100 and 150 tokens
+_ORDER = call("order_rope", {"metres": 30})
+
+
+def _without_limit(request: Json) -> Json:
+    return {key: value for key, value in request.items() if key not in ("max_tokens", "stream")}
 
 
 def _retried(said: Json, start: int, ceiling: int, answer: Answer) -> Json:
-    sim, request = simulator(*[said] * 50), ask(max_tokens=start)
+    sim = simulator(*[said] * 50)
+    original = ask(
+        max_tokens=start, system="Be clear.", tools=[tool("order_rope", metres="integer")]
+    )
+    request = copy.deepcopy(original)
     try:
-        got = answer(sim.client(), request, ceiling)
-        ending = got.stop_reason if isinstance(got, Message) else f"returned {got!r}"
-    except NotImplementedError:  # a blank answer, though it is a RuntimeError too
-        raise
+        returned = answer(sim.client(), request, ceiling)
+        ending = getattr(returned, "stop_reason", None)
     except RuntimeError:
         ending = "RuntimeError"
+    others = [_without_limit(sent) for sent in sim.requests]
     return {
-        "limits": [sent["max_tokens"] for sent in sim.requests],
+        "max_tokens sent": [sent["max_tokens"] for sent in sim.requests],
+        "other arguments kept": all(sent == _without_limit(original) for sent in others),
         "ends with": ending,
-        "request untouched": request == ask(max_tokens=start),
+        "caller's dict unchanged": request == original,
     }
 
 
-def _went_over(ceiling: int, got: Json) -> bool:
-    return any(limit > ceiling for limit in got["limits"])
+def _retry_case(
+    title: str, said: Json, start: int, ceiling: int, limits: list[int], ending: str, rule: str
+) -> Case:
+    what = "a reply of over 100 tokens" if said is _LONG else f"a reply that ends with `{ending}`"
+    return Case(
+        title,
+        f"`max_tokens={start}`, `ceiling={ceiling}`, and {what}",
+        partial(_retried, said, start, ceiling),
+        {
+            "max_tokens sent": limits,
+            "other arguments kept": True,
+            "ends with": ending,
+            "caller's dict unchanged": True,
+        },
+        rule=rule,
+        mistakes=[
+            (
+                lambda got: not got["caller's dict unchanged"],
+                "That changed the caller's dict. Make a copy, and change the limit in the copy.",
+            ),
+            (
+                lambda got: not got["other arguments kept"],
+                "More than the limit was changed. Send every other argument of `request` as it is.",
+            ),
+            (
+                lambda got: max(got["max_tokens sent"]) > ceiling,
+                "That asked for more than the ceiling. `min` gives the smaller of two numbers.",
+            ),
+            (
+                lambda got: got["ends with"] == "max_tokens",
+                "That returned a cut reply. Send the request again, or raise at the ceiling.",
+            ),
+            (
+                lambda got: said is not _LONG and got["max_tokens sent"][:2] == [start, 2 * start],
+                "That retried a reply that `max_tokens` did not cut. Return any other reply.",
+            ),
+            (
+                lambda got: (
+                    got["ends with"] == "RuntimeError" and got["max_tokens sent"] == limits[:-1]
+                ),
+                "That raised one attempt too early. Raise only after a reply is cut at the ceiling.",
+            ),
+        ],
+    )
 
 
-@exercise(returns=Message)
+@exercise(
+    returns=Message,
+    hints=[
+        "You need a loop, and a variable for the limit. What are the two ways to leave the loop?",
+        '`{**request, "max_tokens": limit}` is a copy of `request` with another limit. '
+        "`min(a, b)` keeps a number from going above the ceiling.",
+        "Start with the smaller of the request's limit and the ceiling. In a loop: send a copy, "
+        "return the reply if it was not cut, raise if the limit is the ceiling, and then set the "
+        "next limit.",
+    ],
+    why="Doubling reaches a high limit in few attempts, and you pay for each attempt. The function "
+    "retries only `max_tokens`, because a higher limit fixes nothing else. It raises at the "
+    "ceiling, so that the caller cannot mistake a cut reply for a whole one.",
+)
 def with_more_room() -> Iterator[Case]:
+    first = "Return the first reply whose stop reason is not `max_tokens`."
+    double = "After each cut, double the limit and send the request again."
+    at_most = "If a limit would be above `ceiling`, even the first, use `ceiling` in its place."
+    give_up = "If the reply is cut at the ceiling too, raise `RuntimeError`."
     full = reply("The last entry", stop_reason="model_context_window_exceeded")
-    situations: list[tuple[str, Json, int, list[int], str, str]] = [
-        ("it fits at once", _LONG, 1000, [200], "end_turn",
-         "Send the request as it is, with the `client` that you are given, and return the reply."),
-        ("it fits at the third attempt", _LONG, 1000, [40, 80, 160], "end_turn",
-         "While `stop_reason` is `max_tokens`, double the limit and send the request again."),
-        ("it fits only at the ceiling", _LONG, 170, [45, 90, 170], "end_turn",
-         "When doubling would pass the ceiling, make one last attempt at the ceiling itself."),
-        ("it never fits", _LONG, 80, [20, 40, 80], "RuntimeError",
-         "Once the reply is cut at the ceiling, raise `RuntimeError` and send no more."),
-        ("the context is full", full, 1000, [200], full["stop_reason"],
-         "More room cures only `max_tokens`. Return any other reply for the caller to judge."),
-    ]  # fmt: skip
-    for title, said, ceiling, limits, ending, hint in situations:
-        what = (
-            "a reply of over 100 tokens" if said is _LONG else f"a reply that ends with `{ending}`"
-        )
-        yield Case(
-            title,
-            f"`max_tokens={limits[0]}`, `ceiling={ceiling}`, and {what}",
-            partial(_retried, said, limits[0], ceiling),
-            {"limits": limits, "ends with": ending, "request untouched": True},
-            hint,
-            [
-                (
-                    lambda got: not got["request untouched"],
-                    'That changed the caller\'s request. Send a copy: `{**request, "max_tokens": limit}`.',
-                ),
-                (
-                    partial(_went_over, ceiling),
-                    "That asked for more than the ceiling. `min` will hold it down.",
-                ),
-                (
-                    lambda got: got["ends with"] == "max_tokens",
-                    "That hands back a cut reply as if it were whole. Retry, or at the ceiling raise.",
-                ),
-            ],
-        )
+    rows: list[tuple[str, Json, int, int, list[int], str, str]] = [
+        ("it fits at once", _LONG, 200, 1000, [200], "end_turn", first),
+        ("it fits at the third attempt", _LONG, 40, 1000, [40, 80, 160], "end_turn", double),
+        ("it needs many attempts", _LONG, 5, 1000, [5, 10, 20, 40, 80, 160], "end_turn", double),
+        ("it fits only at the ceiling", _LONG, 45, 170, [45, 90, 170], "end_turn", at_most),
+        ("it never fits", _LONG, 20, 80, [20, 40, 80], "RuntimeError", give_up),
+        ("it starts at the ceiling", _LONG, 80, 80, [80], "RuntimeError", give_up),
+        ("it starts above the ceiling", _LONG, 500, 200, [200], "end_turn", at_most),
+        ("the context is full", full, 200, 1000, [200], full["stop_reason"], first),
+        ("a tool call", reply(_ORDER), 200, 1000, [200], "tool_use", first),
+    ]
+    for row in rows:
+        yield _retry_case(*row)
 
 
-@exercise(returns=str)
+def _action_case(
+    reason: str, holding: str, blocks: list[Json | str], action: str, *mistakes: tuple[str, str]
+) -> Case:
+    rule = "The action is the string in the table's last column, in the row of this stop reason."
+    if reason == "tool_use":
+        rule = 'At `tool_use`, the action is `"run_tools"` if there is a `tool_use` block, and `"stop"` if not.'
+    client = simulator(reply(*blocks, stop_reason=reason)).client()
+    return Case(
+        f"`{reason}`, with {holding}",
+        f"a reply with {holding}, whose `stop_reason` is `{reason}`",
+        calling(client.messages.create(**ask())),
+        action,
+        rule=rule,
+        mistakes=mistakes,
+    )
+
+
+@exercise(
+    returns=str,
+    hints=[
+        "Start from `reply.stop_reason`. For which row of the table do the blocks matter too?",
+        "A dict can hold the table, and its `get` method takes a default. A call is a block of "
+        "`reply.content` whose `type` is `tool_use`. It can be at any position.",
+        "First find out whether any block is a call. Then look up the stop reason. Give "
+        '`"stop"` for `tool_use` with no call, and for a reason that you did not list.',
+    ],
+    why="The dict lists only the reasons that have their own action. Everything else gets the "
+    'default, `"stop"`, so a reason that is added next year cannot look like success. The stop '
+    "reason decides before the blocks do, because a cut reply can hold a call too.",
+)
 def next_action() -> Iterator[Case]:
-    order = call("order_rope", {"metres": 30})
-    table = "Find this reason in the table, and return the string in the last column."
-    situations: list[tuple[str, str, list[Json | str], str, str]] = [
-        ("end_turn", "text", ["Done."], "use", table),
-        ("stop_sequence", "text", ["A riddle."], "use",
-         "You asked for this stop, so the text is all that you wanted."),
-        ("tool_use", "text and a call", ["Ordering.", order], "run_tools",
-         "The call need not be the first block. Look at the `type` of each."),
-        ("max_tokens", "text", ["First take the"], "more_room", table),
-        ("model_context_window_exceeded", "text", ["The last entry"], "shorten",
-         "The context is full, so a higher `max_tokens` will not help."),
-        ("pause_turn", "text", ["Searching."], "resume", table),
-        ("schema_enforcement_failed", "text", ["{"], "resend", table),
-        ("refusal", "text", ["To begin,"], "stop", "The text of a refused reply is not an answer."),
-        ("max_tokens", "a call", [order], "more_room",
-         "A cut reply can hold a call that looks whole. Go by `stop_reason` before the blocks."),
-        ("end_turn", "no blocks", [], "use",
-         "An empty reply is a normal ending. Do not count on there being a block."),
-        ("tool_use", "no call", ["Ordering."], "stop",
-         "There is no call to run. Look for a `tool_use` block before you say so."),
-        ("tool_use", "a call and then text", [order, "Ordered."], "run_tools",
-         "The call need not be the last block. Look at the `type` of each."),
-        ("invented_next_year", "text", ["It is safe to cut the"], "stop",
-         "A reason that you do not know needs a default branch, and that branch must stop."),
-    ]  # fmt: skip
-    for reason, holding, blocks, action, hint in situations:
-        message = simulator(reply(*blocks, stop_reason=reason)).client().messages.create(**ask())
-        yield Case(
-            f"`{reason}`, with {holding}",
-            f"a reply with {holding}, whose `stop_reason` is `{reason}`",
-            calling(message),
-            action,
-            hint,
-        )
+    search = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
+    unsafe = (
+        "run_tools",
+        "That would run a call from a reply that did not end with `tool_use`. "
+        "Look at the stop reason before the blocks.",
+    )
+    no_call = ("run_tools", "This reply has no `tool_use` block. There is nothing to run.")
+    unknown = ("use", "That treats an unknown reason as success. The default branch must stop.")
+    full = ("more_room", "A higher `max_tokens` does not help when the context window is full.")
+    refused = ("use", "The text of a refused reply is not an answer.")
+    empty = ("stop", "An empty reply is a normal ending. The table gives it the usual action.")
+
+    yield _action_case("end_turn", "text", ["Done."], "use")
+    yield _action_case("stop_sequence", "text", ["A riddle."], "use")
+    yield _action_case("tool_use", "text and a call", ["Ordering.", _ORDER], "run_tools")
+    yield _action_case("max_tokens", "text", ["First take the"], "more_room")
+    yield _action_case("model_context_window_exceeded", "text", ["The last"], "shorten", full)
+    yield _action_case("pause_turn", "text and a search", ["Searching.", search], "resume")
+    yield _action_case("schema_enforcement_failed", "text", ["{"], "resend")
+    yield _action_case("refusal", "text", ["To begin,"], "stop", refused)
+    yield _action_case("max_tokens", "a call", [_ORDER], "more_room", unsafe)
+    yield _action_case("refusal", "a call", [_ORDER], "stop", unsafe)
+    yield _action_case("end_turn", "no blocks", [], "use", empty)
+    yield _action_case("schema_enforcement_failed", "no blocks", [], "resend")
+    yield _action_case("tool_use", "no call", ["Ordering."], "stop", no_call)
+    yield _action_case("tool_use", "no blocks", [], "stop", no_call)
+    yield _action_case("tool_use", "only a server tool's search", [search], "stop", no_call)
+    yield _action_case("tool_use", "only a call", [_ORDER], "run_tools")
+    yield _action_case("tool_use", "a call and then text", [_ORDER, "Ordered."], "run_tools")
+    yield _action_case("invented_next_year", "text", ["It is safe to cut the"], "stop", unknown)
+    yield _action_case("server_timeout", "a call", [_ORDER], "stop", unknown, unsafe)

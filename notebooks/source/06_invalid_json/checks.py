@@ -27,169 +27,314 @@ from msglab.checks import (
 _ORDER = tool("order", item="string", count="integer") | {"eager_input_streaming": True}
 _GOOD = '{"item": "cups", "count": 12}'
 _BROKEN = '{"item": "cups", "count": undefined}'
+_MISFIT = '{"item": "cups", "count": "12"}'
+
+_INPUT_IS_TEXT = (
+    raised(anthropic.BadRequestError, "tool_use.input: Input should be"),
+    "The `input` of a call must be an object. Store `{}`, and quote the text in the result.",
+)
+
+_CLASS_RULES = {
+    "cut": 'If the reply did not end with `tool_use`, the result is `"cut"`, whatever the text is.',
+    "broken": 'Text that `parse_strictly` would refuse is `"broken"`. The function does not raise.',
+    "wrong shape": 'JSON that does not fit the schema is `"wrong shape"`. No text counts as `{}`.',
+    "ok": 'At `tool_use`, JSON that fits the schema is `"ok"`. No text counts as `{}`.',
+}
 
 
-@exercise(returns=str)
+@exercise(
+    returns=str,
+    hints=[
+        "`safe_input` does the same three tests in the same order. What happens when each one fails?",
+        "`parse_strictly` raises `ValueError`. `jsonschema.validate` raises "
+        "`jsonschema.ValidationError`. One `try` can have an `except` for each.",
+        "Test the stop reason first. Then parse and validate inside a `try`, and return a "
+        'different string from each `except`. Return `"ok"` at the end.',
+    ],
+    why="The stop reason comes first, because a cut input can look broken, whole or empty. The test "
+    "accepts only `tool_use`, so it also covers a refusal and a stream that just ended. It catches "
+    "`ValueError` and not only `JSONDecodeError`, because `NaN` fails after the parse.",
+)
 def classify_input() -> Iterator[Case]:
-    schema, optional = _ORDER["input_schema"], {"type": "object"}
-    first = "Look at the stop reason first. Unless it is `tool_use`, the text does not matter."
-    rows = [
-        ("a good input", _GOOD, "tool_use", schema, "ok", "This one passes all three tests."),
-        ("`undefined`", _BROKEN, "tool_use", schema, "broken",
-         'Text that does not parse is `"broken"`. Catch `ValueError` around the parse.'),
-        ("a number sent as a string", '{"item": "cups", "count": "12"}', "tool_use", schema,
-         "wrong shape", "It parses, but `count` is a string. Validate it against the schema."),
-        ("a list", "[1, 2]", "tool_use", schema, "wrong shape",
-         "A list is JSON, but the schema asks for an object."),
-        ("cut by max_tokens", _GOOD[:-2], "max_tokens", schema, "cut", first),
-        ("whole, but the stream dropped", _GOOD, None, schema, "cut",
-         "`max_tokens` is not the only way to be cut. Accept `tool_use`, and nothing else."),
-        ("no arguments", "", "tool_use", optional, "ok",
-         "Under `tool_use`, no text at all is a call with no arguments. Read it as `{}`."),
-        ("no arguments, but two are required", "", "tool_use", schema, "wrong shape",
-         "An empty input is `{}`, which must still fit the schema."),
-        ("cut before the first character", "", "max_tokens", optional, "cut", first),
-        ("`NaN`", '{"count": NaN}', "tool_use", optional, "broken",
-         "`json.loads` lets `NaN` through, though it is not JSON. Use `parse_strictly`."),
-    ]  # fmt: skip
-    for title, raw, stop_reason, against, expected, hint in rows:
-        needs = "a string `item` and an integer `count`" if against is schema else "any object"
-        given = f"`{raw!r}`, the stop reason `{stop_reason}`, and a schema that asks for {needs}"
-        yield Case(title, given, calling(raw, stop_reason, against), expected, hint)
+    order, anything = _ORDER["input_schema"], {"type": "object"}
+    unchecked = ("ok", "This JSON parses, but it does not fit the schema. Validate it too.")
+    too_late = ("broken", "This text is unfinished because it was cut. Test the stop reason first.")
+    not_whole = ("ok", "The text looks whole, but the reply is not. Accept only `tool_use`.")
+    empty = ("broken", "No text at all is a call with no arguments. Read it as `{}`.")
+    lenient = (
+        "ok",
+        "This parses with `json.loads`, but cannot be sent back. Use `parse_strictly`.",
+    )
+    uncaught = (
+        raised(ValueError, "Out of range float"),
+        "`parse_strictly` raised a `ValueError` that is not a `JSONDecodeError`. Catch `ValueError`.",
+    )
+    rows: list[tuple[str, str, str | None, Json, str, list[tuple[object, str]]]] = [
+        ("a good input", _GOOD, "tool_use", order, "ok", []),
+        ("`undefined`", _BROKEN, "tool_use", order, "broken", []),
+        ("a number sent as a string", _MISFIT, "tool_use", order, "wrong shape", [unchecked]),
+        ("a list", "[1, 2]", "tool_use", order, "wrong shape", [unchecked]),
+        ("cut by max_tokens", _GOOD[:-2], "max_tokens", order, "cut", [too_late]),
+        ("unfinished, but not cut", _GOOD[:-2], "tool_use", order, "broken", []),
+        ("whole, but the stream dropped", _GOOD, None, order, "cut", [not_whole]),
+        ("whole, but refused", _GOOD, "refusal", order, "cut", [not_whole]),
+        ("whole, at end_turn", _GOOD, "end_turn", order, "cut", [not_whole]),
+        ("no arguments", "", "tool_use", anything, "ok", [empty]),
+        ("no arguments, but two are required", "", "tool_use", order, "wrong shape", [empty]),
+        ("cut before the first character", "", "max_tokens", anything, "cut", [not_whole]),
+        ("text after the end", _GOOD + " Done!", "tool_use", order, "broken", []),
+        ("`NaN`", '{"count": NaN}', "tool_use", anything, "broken", [lenient, uncaught]),
+        ("half an emoji", r'{"item": "\ud83d"}', "tool_use", anything, "broken", [lenient]),
+    ]
+    for title, raw, stop_reason, schema, expected, mistakes in rows:
+        needs = "a string `item` and an integer `count`" if schema is order else "any object"
+        yield Case(
+            title,
+            f"`{raw!r}`, the stop reason `{stop_reason}`, and a schema that asks for {needs}",
+            calling(raw, stop_reason, schema),
+            expected,
+            rule=_CLASS_RULES[expected],
+            mistakes=mistakes,
+        )
 
 
-def _sent_back(raw: str, answer: Answer) -> Json:
-    """Put the answer's two messages in a history, and send it."""
-    request = ask("Order twelve cups.", tools=[_ORDER])
-    assistant, user = plain(list(answer("toolu_a", "order", raw)))
-    request["messages"] += [assistant, user]
+def _blocks(messages: list[Json], kind: str) -> list[Json]:
+    """The blocks of one type in these messages."""
+    found = []
+    for message in messages:
+        found += [block for block in blocks_of(message["content"]) if block["type"] == kind]
+    return found
+
+
+def _sent_back(call_id: str, name: str, raw: str, answer: Answer) -> Json:
+    """Put the answer's messages in a history, and send it."""
+    added = plain(list(answer(call_id, name, raw)))
+    request = ask("Twelve cups, please.", tools=[_ORDER | {"name": name}])
+    request["messages"] += added
     simulator(reply("Sorry.")).client().messages.create(**request)
-    result = user["content"][0]
+
+    stored, result = _blocks(added, "tool_use")[0], _blocks(added, "tool_result")[0]
     try:
-        content = json.loads(text_of(result.get("content")))
+        content = json.loads(text_of(result.get("content") or ""))
     except ValueError:
-        content = "not JSON"
+        content = "not JSON" if result.get("content") else "no content"
     return {
-        "input": assistant["content"][-1]["input"],
+        "roles": [message["role"] for message in added],
+        "call": {key: stored[key] for key in ("id", "name", "input")},
         "is_error": result.get("is_error"),
         "content, parsed": content,
     }
 
 
-@exercise(returns=list | tuple)
+@exercise(
+    returns=list | tuple,
+    hints=[
+        "The cell above builds two messages that are almost right. Which two values must change?",
+        "The call's `input` is `{}`. For the result's `content`, make a dict with the one key "
+        "`INVALID_JSON`, and pass it to `json.dumps`.",
+        "Build the `tool_use` block from `call_id` and `name`. Build the `tool_result` block with "
+        "the same id and `is_error`. Put each block in a list, as the `content` of its message.",
+    ],
+    why="The API accepts only an object as `input`, so the broken text goes in the result. "
+    "`json.dumps` escapes its quotes, backslashes and new lines. `is_error` tells the model that "
+    "the tool gave no answer.",
+)
 def report_invalid() -> Iterator[Case]:
-    raws = {
-        "`undefined`": _BROKEN,
-        "a backslash and a new line": '{"item": "C:\\shop\ncups", "count": 1}',
-        "Hangul and an emoji": '{"item": 찻잔 ☕}',
-    }
-    for title, raw in raws.items():
+    rows = [
+        ("`undefined`", "toolu_a", "order", _BROKEN),
+        ("a backslash and a new line", "toolu_b", "save", '{"item": "C:\\shop\ncups"}\n'),
+        ("Hangul and an emoji", "toolu_c", "order", '{"item": 찻잔 ☕}'),
+    ]
+    for title, call_id, name, raw in rows:
         yield Case(
             title,
-            f"the id `toolu_a`, the name `order` and the text `{raw!r}`",
-            partial(_sent_back, raw),
-            {"input": {}, "is_error": True, "content, parsed": {"INVALID_JSON": raw}},
-            "Return a list of two messages: the assistant's with the call, with `{}` as its input, "
-            "and the user's with the result, whose JSON has the one key `INVALID_JSON`.",
-            [
-                (
-                    raised(anthropic.BadRequestError, "tool_use.input"),
-                    "The `input` of a call must be an object. Store `{}`, and quote the text in the result.",
-                ),
+            f"the id `{call_id}`, the name `{name}` and the text `{raw!r}`",
+            partial(_sent_back, call_id, name, raw),
+            {
+                "roles": ["assistant", "user"],
+                "call": {"id": call_id, "name": name, "input": {}},
+                "is_error": True,
+                "content, parsed": {"INVALID_JSON": raw},
+            },
+            rule="The assistant's message holds the call, with `{}` as its input. The user's holds "
+            "an error result, whose content is the `INVALID_JSON` object as JSON text.",
+            mistakes=[
+                _INPUT_IS_TEXT,
                 (
                     raised(anthropic.BadRequestError, "tool_result.content"),
-                    "A result's `content` is text, and never a dict. Serialise it with `json.dumps`.",
+                    "The API refused the result's `content`. It takes text, and never a dict. "
+                    "`json.dumps` turns a dict into text.",
                 ),
                 (
                     lambda got: got["content, parsed"] == "not JSON",
-                    "The report is itself broken JSON. Let `json.dumps` escape the text.",
+                    "The result's content is not valid JSON. Build it with `json.dumps`, from a dict.",
                 ),
                 (
                     lambda got: not got["is_error"],
-                    'Without `"is_error": True`, the report reads as what the tool returned.',
+                    'Without `"is_error": True`, the model reads the report as the tool\'s answer.',
                 ),
             ],
         )
 
 
-def _guarded(replies: list[Json], answer: Answer, tool_fails: bool = False) -> Json:
+def _grew_after_a_cut(replies: list[Json], requests: list[Json]) -> bool:
+    for said, before, after in zip(replies, requests, requests[1:], strict=False):
+        if said.get("stop_reason") == "max_tokens" and after["messages"] != before["messages"]:
+            return True
+    return False
+
+
+def _guarded(replies: list[Json], outcome: object, answer: Answer) -> Json:
+    """Run the answer with a tool that returns `outcome`, or raises it if it is an exception."""
     sim, ran = simulator(*replies), []
 
-    def order(**arguments: object) -> str:
+    def order(**arguments: object) -> object:
         ran.append(arguments)
-        if tool_fails:
+        if outcome is ValueError:
             raise ValueError("ordered, but the receipt could not be printed")
-        return "ordered"
+        return outcome
 
     request = ask("Order twelve cups.", tools=[copy.deepcopy(_ORDER)], max_tokens=100)
+    question = copy.deepcopy(request["messages"])
     try:
         ending = answer(sim.client(), request, order)
-    except RuntimeError as error:
-        if isinstance(error, NotImplementedError):
-            raise
+    except RuntimeError:
         ending = "RuntimeError"
     except ValueError:
-        if not (tool_fails and ran):
+        if not (outcome is ValueError and ran):
             raise
         ending = "ValueError"
-    last = [block for m in sim.requests[-1]["messages"] for block in blocks_of(m["content"])]
+    history = sim.requests[-1]["messages"] if sim.requests else question
+    errors = [result for result in _blocks(history, "tool_result") if result.get("is_error")]
     return {
         "ran on": ran,
-        "ended with": ending,
         "max_tokens sent": [body["max_tokens"] for body in sim.requests],
-        "errors reported": sum(bool(block.get("is_error")) for block in last),
+        "question kept": history[:1] == question,
+        "added after a cut": _grew_after_a_cut(replies, sim.requests),
+        "error results sent": len(errors),
+        "each error has text": all(error.get("content") for error in errors),
+        "ended with": ending,
     }
 
 
-@exercise()
+def _loop_case(
+    title: str,
+    given: str,
+    replies: list[Json],
+    limits: list[int],
+    errors: int,
+    rule: str,
+    outcome: object = "ordered",
+) -> Case:
+    succeeds = replies[len(limits) - 1] == reply(call("order", _GOOD))
+    ending = "ValueError" if outcome is ValueError else outcome
+    return Case(
+        title,
+        f"a model that sends {given}",
+        partial(_guarded, replies, outcome),
+        {
+            "ran on": [json.loads(_GOOD)] if succeeds else [],
+            "max_tokens sent": limits,
+            "question kept": True,
+            "added after a cut": False,
+            "error results sent": errors,
+            "each error has text": True,
+            "ended with": ending if succeeds else "RuntimeError",
+        },
+        rule=rule,
+        mistakes=[
+            _INPUT_IS_TEXT,
+            (
+                lambda got: {"item": "cups", "count": 1} in got["ran on"],
+                "That ordered 1 cup, but the model was writing 12. Never run input that was cut.",
+            ),
+            (
+                lambda got: json.loads(_MISFIT) in got["ran on"],
+                "That ran the tool with a string as `count`. Check the schema before you run it.",
+            ),
+            (
+                lambda got: outcome is ValueError and len(got["ran on"]) > 1,
+                "The tool ran again after its own error. Call `function` outside the `try`.",
+            ),
+            (
+                lambda got: got["added after a cut"],
+                "The history changed after a cut. The model made no mistake, so change only the limit.",
+            ),
+            (
+                lambda got: (
+                    errors and got["max_tokens sent"] == limits and not got["error results sent"]
+                ),
+                "That asked again with no error result. Add the call, and a result with "
+                '`"is_error": True`, to the history that you send.',
+            ),
+            (
+                lambda got: len(got["max_tokens sent"]) > 4,
+                "That sent more than four requests. Count every request, after a cut too.",
+            ),
+        ],
+    )
+
+
+@exercise(
+    hints=[
+        "Use a `for` loop with one request in each round. A round can end in four ways: the task "
+        "has one line for each.",
+        "`read_reply` gives `blocks`, `raws` and `stop_reason`. `raws` has one item, from the "
+        "call's id to its text. `blocks` can go into the history as it is, because the call's "
+        "input is `{}`.",
+        "In each round, read the reply and test the stop reason. Call `safe_input` inside a `try`. "
+        "If it raises, append the reply and an error result. If not, run the function outside the "
+        "`try`, and return. After the loop, raise.",
+    ],
+    why="A cut needs a higher limit, and a mistake needs a report, so the stop reason chooses the "
+    "fix. The function runs in the `else`, outside the `try`. Otherwise its own `ValueError` would "
+    "look like broken JSON, and the tool would run twice. The history is a copy, so the caller can "
+    "use `request` again.",
+)
 def get_one_call() -> Iterator[Case]:
     good, broken = reply(call("order", _GOOD)), reply(call("order", _BROKEN))
-    misfit = reply(call("order", {"item": "cups", "count": "a dozen"}))
+    misfit = reply(call("order", _MISFIT))
     cut = reply(call("order", _GOOD[:-2]), stop_reason="max_tokens")
-    rows = [
-        ("right first time", "a good call", [good], [100], 0,
-         "Run `function(**value)` once, and return what it returns."),
-        ("broken, then right", "a call with `undefined`, then a good one", [broken, good],
-         [100, 100], 1,
-         "A blind retry may fail in the same way. Append the call and an `is_error` result."),
-        ("the wrong shape, then right", "a call whose `count` is a string, then a good one",
-         [misfit, good], [100, 100], 1, "Input that parses must still fit the schema. Report it."),
-        ("cut twice, then right", "two calls cut by `max_tokens`, then a good one",
-         [cut, cut, good], [100, 200, 400], 0,
-         "A cut is not the model's mistake. Report nothing, and double `max_tokens` each time."),
-        ("text before a broken call", "a sentence and a broken call, then a good one",
-         [reply("I will order them.", call("order", _BROKEN)), good], [100, 100], 1,
-         "The call need not be the first block. Find it by its `type`."),
-        ("broken every time", "a call with `undefined`, again and again", [broken] * 50,
-         [100] * 4, 3, "Stop after four requests, and raise `RuntimeError`."),
-        ("a refusal", "a whole call, but the stop reason `refusal`",
-         [reply(call("order", _GOOD), stop_reason="refusal"), good], [100], 0,
-         "For any other stop reason, run nothing and raise `RuntimeError` at once."),
-    ]  # fmt: skip
-    for title, given, replies, limits, errors, hint in rows:
-        succeeds = replies[len(limits) - 1] is good
-        expected = {
-            "ran on": [json.loads(_GOOD)] if succeeds else [],
-            "ended with": "ordered" if succeeds else "RuntimeError",
-            "max_tokens sent": limits,
-            "errors reported": errors,
-        }
-        ran_on_cut = (
-            lambda got: {"item": "cups", "count": 1} in got["ran on"],
-            "That ordered 1 cup, and the model was writing 12. Never run input that was cut.",
-        )
-        run = partial(_guarded, replies)
-        yield Case(title, f"a model that sends {given}", run, expected, hint, [ran_on_cut])
-    yield Case(
-        "the tool itself fails",
-        "a good call, to a function that places the order and then raises `ValueError`",
-        partial(_guarded, [good] * 4, tool_fails=True),
-        {
-            "ran on": [json.loads(_GOOD)],
-            "ended with": "ValueError",
-            "max_tokens sent": [100],
-            "errors reported": 0,
-        },
-        "The tool's own error is not broken JSON, and asking again orders twice. "
-        "Call `function` outside the `try`.",
+    cut_early = reply("I will", stop_reason="max_tokens")
+    with_text = reply("I will order them.", call("order", _BROKEN))
+    refused = reply(call("order", _GOOD), stop_reason="refusal")
+
+    run = "When the call is safe, run `function(**value)` once, and return what it returns."
+    report = (
+        "When the call is broken or has the wrong shape, add it to the history, with an error "
+        "result that says what was wrong. Then ask again."
     )
+    double = "At `max_tokens`, add nothing. Double the limit for all later requests, and ask again."
+    four = "After four requests in all without a safe call, raise `RuntimeError`."
+    other = "At any other stop reason, raise `RuntimeError`."
+    rows = [
+        ("right first time", "a good call", [good], [100], 0, run),
+        ("broken, then right", "a call with `undefined`, then a good one",
+         [broken, good], [100, 100], 1, report),
+        ("the wrong shape, then right", "a call whose `count` is a string, then a good one",
+         [misfit, good], [100, 100], 1, report),
+        ("cut twice, then right", "two calls cut by `max_tokens`, then a good one",
+         [cut, cut, good], [100, 200, 400], 0, double),
+        ("cut before the call", "text cut by `max_tokens`, then a good call",
+         [cut_early, good], [100, 200], 0, double),
+        ("text before a broken call", "a sentence and a broken call, then a good one",
+         [with_text, good], [100, 100], 1, report),
+        ("right at the fourth request", "a broken call, a cut one, a wrong shape, then a good one",
+         [broken, cut, misfit, good], [100, 100, 200, 200], 2, f"{report} {double}"),
+        ("broken every time", "a call with `undefined`, again and again",
+         [broken] * 50, [100] * 4, 3, four),
+        ("cut every time", "a call cut by `max_tokens`, again and again",
+         [cut] * 50, [100, 200, 400, 800], 0, four),
+        ("a refusal", "a whole call, but the stop reason `refusal`",
+         [refused, good], [100], 0, other),
+        ("no call", "only text, with the stop reason `end_turn`",
+         [reply("Which cups?"), good], [100], 0, other),
+    ]  # fmt: skip
+    for row in rows:
+        yield _loop_case(*row)
+
+    given = "a good call, for a function that returns `0`"
+    yield _loop_case("the tool returns 0", given, [good] * 4, [100], 0, run, outcome=0)
+    given = "a good call, for a function that places the order and then raises `ValueError`"
+    rule = "If the function raises, do not catch the exception."
+    yield _loop_case("the tool itself fails", given, [good] * 4, [100], 0, rule, outcome=ValueError)

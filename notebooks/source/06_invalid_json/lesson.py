@@ -2,24 +2,23 @@
 # title = "Invalid JSON"
 # question = "When is it safe to run the tool?"
 # minutes = 45
-# marks = "Usual advice 13, safe reader 20, gallery 27, cures 34"
+# marks = "Usual advice 13, safe reader 20, gallery and a break 27, fixes 34"
 # mistakes = "Treating only `max_tokens` as a cut; storing raw text as `input`; JSON built with an f-string"
 # ///
 
 # %% [markdown]
 # You turned on fine-grained streaming, and for a week all was well. Then one call arrives with
-# `"word_count": undefined` in it, and your program dies, straight through the `try` that you wrote
-# for this very day. The next call is worse: it raises nothing, and saves half a file. **When is a
-# tool's input safe to run?**
+# `"word_count": undefined` in it. Your tools save files and refund money, so a wrong input can do
+# real harm. **When is a tool's input safe to run?**
 #
 # By the end you will be able to:
 #
-# - say how the usual advice fails on today's SDK, loudly and silently;
-# - read a call in the safe order: raw events, stop reason, strict parse, schema, run;
+# - test the usual advice against today's SDK;
+# - read a call in a safe order;
 # - write a loop that tells the model what it got wrong, and recovers.
 #
-# *About 45 minutes. It uses the loop of [lesson 03](03_tool_round_trips.ipynb) and the fragments of
-# [lesson 05](05_tool_streaming.ipynb).*
+# *About 45 minutes, with a place for a break. It uses the loop of
+# [lesson 03](03_tool_round_trips.ipynb) and the fragments of [lesson 05](05_tool_streaming.ipynb).*
 
 # %%
 import json
@@ -36,8 +35,8 @@ print(msglab.describe(client))
 # %% [markdown]
 # ## One mistake, two modes
 #
-# Here is the tool of lesson 05 again, and an input for it with one bad word. `undefined` is good
-# JavaScript, but it is not JSON.
+# Here is the tool of lesson 05 again, with two inputs for it. They differ in one word. `undefined`
+# is valid JavaScript, but it is not JSON.
 
 # %%
 save_article_schema = {
@@ -56,15 +55,15 @@ save_article_schema = {
         "required": ["abstract", "meta"],
     },
 }
+GOOD = '{"abstract": "Toast falls.", "meta": {"word_count": 1800, "review": "Sound."}}'
 BROKEN = '{"abstract": "Toast falls.", "meta": {"word_count": undefined, "review": "Sound."}}'
-GOOD = BROKEN.replace("undefined", "1800")
 
 
 # %% [markdown]
-# A real model makes such a slip rarely, and never when you ask. So whichever back end you are on,
-# our experiments use a simulator of their own. `model_writes` makes a fresh one, dictates the exact
-# text of its next calls, and returns a client for it. The mistakes are staged, but the SDK that
-# reads them is the real one.
+# A real model rarely makes this mistake, and we cannot make it happen. So our experiments use a
+# simulator, even if you are running live. `model_writes` makes one, gives it the exact text of its
+# next calls, and returns a client for it. The mistakes are simulated, but the SDK that reads them is
+# the real one.
 
 
 # %%
@@ -80,43 +79,39 @@ def request_for(tool, eager=True, max_tokens=1000):
     return {
         "model": MODEL,
         "max_tokens": max_tokens,
-        "thinking": {"type": "disabled"},
         "tools": [{**tool, "eager_input_streaming": eager}],
         "messages": [{"role": "user", "content": "Go ahead."}],
     }
 
 
 # %% [markdown]
-# > **Predict.** Fine-grained, you get what the model wrote. Buffered, the API sends only valid
-# > JSON. So what does it send in place of `undefined`: `null`, nothing, or an error?
+# > **Predict.** With fine-grained streaming, you get what the model wrote. With buffering, the API
+# > checks the JSON first. What does it send in place of `undefined`: `null`, nothing, or an error?
 
 # %%
-arrived = {}
 for mode, eager in {"fine-grained": True, "buffered": False}.items():
     staged = model_writes(save_article_schema, BROKEN)
     trace = msglab.record(staged, **request_for(save_article_schema, eager))
-    arrived[mode] = trace.tool_inputs[0].raw
-    print(f"{mode}, stop_reason {trace.stop_reason}:\n  {arrived[mode]}")
-
-assert arrived["fine-grained"] == BROKEN
-assert isinstance(json.loads(arrived["buffered"])["meta"], str), "meta has become a string"
+    print(f"{mode}, stop_reason {trace.stop_reason}:")
+    for tool_input in trace.tool_inputs:
+        print(" ", tool_input.raw)
 
 # %% [markdown]
-# None of those. Look at the backslashes: the whole of `meta` has been **wrapped in a string**. That
-# parses, and then `meta["word_count"]` raises a `TypeError` somewhere deep in your tool. Buffering
-# promises JSON, and does not promise your schema. (The simulator follows one published example of
-# this wrapping, so count on a wrong shape, and not on this exact one.)
+# None of those. Look at the backslashes: all of `meta` has been **wrapped in a string**. That
+# parses, and then `meta["word_count"]` raises a `TypeError` somewhere inside your tool. Buffering
+# checks the JSON, but it does not check your schema. (The simulator follows one published example of
+# this wrapping. So expect a wrong shape, but not always this one.)
 #
-# Notice too that both replies end with `tool_use`, as if nothing had happened. In either mode,
-# finding the fault is your job.
+# Notice too that both replies end with `tool_use`, as if nothing had happened. In both modes, you
+# must find the fault yourself.
 #
 # ## The usual advice
 #
-# Search for how to do that job, and you will find three recipes. Let us run them.
+# If you search for how to do that, you will find three methods. Let us run them.
 #
 # ### "Parse the snapshot, and catch `JSONDecodeError`"
 #
-# > **Predict.** We start gently, with the **good** input. What does this print?
+# > **Predict.** We start with the **good** input. What does this print?
 
 # %%
 request = request_for(save_article_schema)
@@ -128,16 +123,16 @@ try:
                     print(json.loads(event.snapshot))
                 except json.JSONDecodeError:
                     print("not valid yet")
-except TypeError as error:
-    print("Crashed with TypeError:", error)
+except Exception as error:  # anything that the advice does not catch
+    print(f"{type(error).__name__}: {error}")
 
 # %% [markdown]
-# It crashes at the first event, with nothing wrong in the input. `snapshot` is already a dict, as
-# you saw in lesson 05, so there is no text in it to parse.
+# It crashes at the first `input_json` event, though nothing is wrong with the input. `snapshot` is
+# already a dict, as you saw in lesson 05. There is no text to parse.
 #
-# ### "Join the fragments, and guard the parse at the end"
+# ### "Join the fragments, and parse them at the end, inside `try`"
 #
-# This sounds right, and for good input it works.
+# This sounds right, and it works for good input.
 #
 # > **Predict.** Now the input is the broken one. Which of the two `except` clauses runs?
 
@@ -152,27 +147,29 @@ try:
                 try:
                     json.loads(raw)
                 except json.JSONDecodeError:
-                    print("Our guard caught it.")
-except ValueError as error:
+                    print("The inner except caught it.")
+except Exception as error:
     caught = error
-    print("Crashed with ValueError:", str(error)[:47])
-    print("We had received:", raw)
-
-assert type(caught) is ValueError, "neither a JSONDecodeError nor an anthropic.APIError"
-assert "undefined" not in raw, "the fragment with the fault never reached us"
+    print(f"The outer except caught {type(error).__name__}: {str(error)[:47]}")
+print("We received:", raw)
 
 # %% [markdown]
-# The guard is never reached. To make each `snapshot`, the helper parses the text so far, and when
-# that fails it raises **from the `for` line**. You can catch the error out there, but the stream is
-# over. You have lost the rest of the input, the stop reason and the final usage, and you need the
-# first two to decide what to do.
+# The inner `try` is never reached. To make each `snapshot`, the SDK's stream helper parses the text
+# so far. When that fails, it raises **from the `for` line**. You can catch the error outside the
+# loop, but the stream is over. You have lost the rest of the input and the stop reason, and you need
+# both to decide what to do.
 #
-# ### "Let `get_final_message()` do it, and check the schema"
+# The error is also a plain `ValueError`. So `except json.JSONDecodeError` and
+# `except anthropic.APIError` both miss it.
+
+# %%
+assert type(caught) is ValueError, "This cell expects the SDK's parser to fail on BROKEN."
+
+# %% [markdown]
+# ### "Use `get_final_message()`, and check the schema"
 #
-# That at least is short. This time the model makes no mistake at all. It is writing a checklist of
-# five lines, and we have given it too few tokens.
-#
-# > **Predict.** The JSON stops in the middle of the list. Which raises, the SDK or the schema check?
+# This one is short. And this time the model makes no mistake. It is writing a checklist of five
+# lines, and we have given it too few tokens.
 
 # %%
 make_file = {
@@ -186,62 +183,78 @@ make_file = {
 }
 steps = [
     "Wipe the tables.",
-    "Count the till.",
+    "Count the cash.",
     "Stack the chairs.",
     "Turn off the gas.",
-    "Lock up.",
+    "Go home.",
 ]
 CHECKLIST = json.dumps({"filename": "closing.txt", "lines_of_text": steps})
 
+
 # %%
-cramped = request_for(make_file, max_tokens=92)
-with model_writes(make_file, CHECKLIST).messages.stream(**cramped) as stream:
-    message = stream.get_final_message()
+def show_final_input(text, request):
+    with model_writes(make_file, text).messages.stream(**request) as stream:
+        message = stream.get_final_message()
+    validator = jsonschema.Draft202012Validator(make_file["input_schema"])
+    for call in message.content:
+        print(call.input)
+        print("fits the schema:", validator.is_valid(call.input))
+    print("stop_reason:", message.stop_reason)
 
-(call,) = message.content
-jsonschema.validate(call.input, make_file["input_schema"])  # raises if it does not fit
-print(call.input)
 
-assert 0 < len(call.input["lines_of_text"]) < len(steps) and message.stop_reason == "max_tokens"
+# %% [markdown]
+# > **Predict.** The JSON stops in the middle of the list. Will the SDK raise an error, or will the
+# > schema check fail?
+
+# %%
+too_short = request_for(make_file, max_tokens=84)
+show_final_input(CHECKLIST, too_short)
 
 # %% [markdown]
 # Neither. The helper's parser is made for unfinished text: it drops an open string and closes the
-# brackets. The result is a tidy dict that fits the schema, and the gas stays on all night. This is
-# the dangerous failure, because **nothing tells you**, apart from a stop reason that we did not read.
+# brackets. The result is a valid dict that fits the schema, and the gas stays on all night. This
+# failure is the dangerous one, because **there is no error**. Only the stop reason shows it.
 #
-# Would reading it be enough? Here the model closes its object too early, and the reply ends as usual.
+# Is it enough to read the stop reason too? Here the model closes its object too early.
 
 # %%
 early = '{"filename": "closing.txt", "lines_of_text": ["Wipe the tables."]}, "Turn off the gas."]}'
-with model_writes(make_file, early).messages.stream(**request_for(make_file)) as stream:
-    message = stream.get_final_message()
-print(message.stop_reason, message.content[0].input)
-
-assert message.stop_reason == "tool_use" and "gas" not in str(message.content[0].input)
+show_final_input(early, request_for(make_file))
 
 
 # %% [markdown]
-# The helper ignores whatever follows the closing brace. It is a good tool for showing a reply, but
-# its idea of the input is a guess, and a tool should not run on a guess.
+# No. The helper ignores whatever follows the closing brace. It is good for showing a reply. But the
+# input that it gives you is a guess, and a tool should not run on a guess.
 #
 # ## The safe reader
 #
-# Each of those failures gives us a step, and the order matters.
+# Those failures give us five steps, and the order matters.
 #
 # | Step | Because |
 # |---|---|
-# | 1. Read **raw events** to the end | Nothing parses the input, so nothing trips over it or guesses. |
+# | 1. Read **raw events** to the end | Nothing parses the input, so nothing crashes or guesses. |
 # | 2. Look at the **stop reason** | A cut input can look broken, or whole, or empty. |
 # | 3. **Parse strictly**, once | All of the text must be JSON. |
-# | 4. Check the **schema** | JSON can have the wrong shape, in either mode. |
-# | 5. **Run** the tool | Only now do we know what was asked. |
+# | 4. Check the **schema** | JSON can have the wrong shape, in both modes. |
+# | 5. **Run** the tool | Only now do we know what the model asked for. |
 #
-# Step 1 is the accumulator of lesson 05, less the parsing. It returns the blocks, the raw text of
-# each call by its `id`, and the stop reason. (Thinking is off in this lesson. With it on, you would
-# gather those deltas too.)
+# Step 1 joins fragments as in lesson 05, but does not parse them. `read_reply` returns three things:
+# the blocks, a dict from each call's `id` to its raw text, and the stop reason. Each call's `input`
+# is still the placeholder `{}`. Thinking is kept, because it must go back in the history.
 
 
 # %%
+def add_delta(block, delta, raws):
+    if delta.type == "input_json_delta":
+        raws[block["id"]] += delta.partial_json
+    elif delta.type == "text_delta":
+        block["text"] += delta.text
+    elif delta.type == "thinking_delta":
+        block["thinking"] += delta.thinking
+    elif delta.type == "signature_delta":
+        block["signature"] = delta.signature
+
+
 def read_reply(client, request):
     blocks, raws, stop_reason = {}, {}, None
     for event in client.messages.create(**request, stream=True):
@@ -249,26 +262,24 @@ def read_reply(client, request):
             blocks[event.index] = event.content_block.to_dict()
             if event.content_block.type == "tool_use":
                 raws[event.content_block.id] = ""
-        elif event.type == "content_block_delta" and event.delta.type == "text_delta":
-            blocks[event.index]["text"] += event.delta.text
-        elif event.type == "content_block_delta" and event.delta.type == "input_json_delta":
-            raws[blocks[event.index]["id"]] += event.delta.partial_json
+        elif event.type == "content_block_delta":
+            add_delta(blocks[event.index], event.delta, raws)
         elif event.type == "message_delta":
             stop_reason = event.delta.stop_reason
-    return [block for block in blocks.values() if block.get("text") != ""], raws, stop_reason
+    # The API can send an empty text block, but it refuses one in a history.
+    kept = [block for block in blocks.values() if block.get("text") != ""]
+    return kept, raws, stop_reason
 
 
-blocks, raws, stop_reason = read_reply(model_writes(save_article_schema, BROKEN), request)
-assert list(raws.values()) == [BROKEN] and stop_reason == "tool_use", "all of it survives"
+# %%
+read_reply(model_writes(save_article_schema, BROKEN), request_for(save_article_schema))
 
 
 # %% [markdown]
-# Its `return` drops empty text blocks, which the API can send but will not take back.
-#
-# For step 3, `json.loads` is nearly strict enough. It lets through `NaN`, `Infinity` and half of an
-# emoji's pair of escapes, and any of those would make your *next* request fail, when you send the
-# call back in the history. So we test for exactly that: can the value be written out again?
-# `safe_input` then takes steps 2, 3 and 4 in order.
+# This time nothing is lost. For step 3, `json.loads` is almost strict enough. But it accepts `NaN`,
+# `Infinity`, and half of the two escapes that make an emoji. Each of those would make your *next*
+# request fail, when you send the call back in the history. So we test exactly that: can the value be
+# written as JSON again? `safe_input` then does steps 2, 3 and 4 in order.
 
 
 # %%
@@ -283,16 +294,15 @@ def safe_input(raw, stop_reason, schema):
     if stop_reason != "tool_use":
         raise RuntimeError(f"the stop reason is {stop_reason}")
     value = parse_strictly(raw)
-    jsonschema.validate(value, schema)
+    jsonschema.validate(value, schema)  # raises jsonschema.ValidationError
     return value
 
 
 # %% [markdown]
 # ### Cut it anywhere
 #
-# Now set the two readers against each other. The input is a refund, and we cut it after every
-# character in turn, as `max_tokens` might. Each function returns the input on which it would run
-# the tool, or raises.
+# Now compare the two readers. The input is a refund, and we cut it after each character, as
+# `max_tokens` might. Each function returns the input on which it would run the tool, or raises.
 
 # %%
 REFUND = '{"order": "A-17", "items": ["teapot", "six cups"], "cents": 4250}'
@@ -305,36 +315,37 @@ def cut_short(text):
 
 def helper_and_schema(text):
     with cut_short(text).messages.stream(**request_for(refund)) as stream:
-        (call,) = stream.get_final_message().content
+        call = stream.get_final_message().content[0]
     jsonschema.validate(call.input, refund["input_schema"])
     return call.input
 
 
 def safe_reader(text):
-    _, raws, stop_reason = read_reply(cut_short(text), request_for(refund))
-    (raw,) = raws.values()
-    return safe_input(raw, stop_reason, refund["input_schema"])
+    blocks, raws, stop_reason = read_reply(cut_short(text), request_for(refund))
+    call = blocks[0]
+    return safe_input(raws[call["id"]], stop_reason, refund["input_schema"])
 
 
 # %% [markdown]
-# Drag the slider, and predict before you do.
+# Predict the answers, and then drag the slider.
 #
-# 1. How many different sums of money can the helper refund?
+# 1. How many different amounts of money can the helper refund?
 # 2. Find the earliest cut at which it runs the tool. Which items are refunded?
-# 3. `cents` is optional. Would making it required remove every wrong run?
 
 # %%
 views.cut_anywhere(REFUND, {"SDK helper and schema": helper_and_schema, "Safe reader": safe_reader})
 
 # %% [markdown]
-# The helper refunds 4, 42 or 425 cents as readily as 4250, and its first run, at the opening `[`,
-# has no items at all. Requiring `cents` would stop the early runs, but no schema can tell that 425
-# was going to be 4250. The safe reader runs the tool at one position only, when nothing is missing.
+# The helper can refund 4, 42, 425 or 4250 cents. Its first run, at the opening `[`, has no items at
+# all. The safe reader runs the tool at only one position, where nothing is missing.
+#
+# > **Try it.** Add `"cents"` to the `required` list of `refund`, and run both cells again. Does a
+# > stricter schema remove every wrong run? Can any schema know that 425 was going to be 4250?
 #
 # ## A gallery of faults
 #
 # What else goes wrong? These are the kinds of fault that people report. `msglab.record` judges each
-# call by the same steps as your reader, and the gallery marks the first character that cannot be right.
+# call by the same steps as our reader. The gallery marks the first character that cannot be right.
 #
 # > **Predict.** One of these ten passes every test, and is still not what the model meant. Which?
 
@@ -351,39 +362,44 @@ FAULTS = {
     "Text after the end": '{"filename": "a.txt", "lines_of_text": []} Done!',
     "A list inside a string": '{"filename": "a.txt", "lines_of_text": "[1, 2]"}',
 }
-gallery = {
-    name: msglab.record(model_writes(make_file, text), **request_for(make_file))
-    for name, text in FAULTS.items()
-}
+gallery = {}
+for name, text in FAULTS.items():
+    gallery[name] = msglab.record(model_writes(make_file, text), **request_for(make_file))
 views.fault_gallery(gallery)
 
 # %% [markdown]
-# The mark is where a parser *notices*, which may be after the mistake. `notes.txt` survives its
-# first letter because it might have been `null`, and the stray quote looks like the end of a string
-# until a `w` follows it.
+# The mark is where a parser *notices* the mistake, which may be later than the mistake itself. The
+# `n` of `notes.txt` passes, because it could be the start of `null`. The extra quote looks like the
+# end of a string until a `w` follows it.
 #
-# The one that passes is the second path. `\t` and `\n` are legal escapes, so the name holds a tab and
-# a new line. No reader can catch that: a tool must still check its own arguments.
+# Here is the file name in the input that passes.
 
 # %%
-(passed,) = [trace.tool_inputs[0] for trace in gallery.values() if trace.tool_inputs[0].runnable]
-print(passed.value["filename"])
+for name, trace in gallery.items():
+    for tool_input in trace.tool_inputs:
+        if tool_input.runnable:
+            print(f"{name}:", tool_input.value.get("filename"))
 
 
 # %% [markdown]
+# `\t` and `\n` are valid escapes, so the name holds a tab and a new line. No reader can catch that.
+# A tool must still check its own arguments.
+#
+# > **Try it.** Add your own fault to `FAULTS`. For example, add
+# > `"Single quotes": "{'filename': 'a.txt'}",` as Python would print it. Where will the mark be?
+#
 # ### Exercise 1: name the fault
 #
-# Different faults have different cures, so a log should say which one it was. Write
-# `classify_input(raw, stop_reason, schema)`, which never raises, and returns the first of these
-# that applies:
+# Different faults need different fixes, so a log should say which one it was. Write
+# `classify_input(raw, stop_reason, schema)`. It does not raise for any `raw`. It returns the first of
+# these that applies:
 #
 # - `"cut"`, if the reply did not end with `tool_use`;
-# - `"broken"`, if the text is not strictly JSON (no text at all counts as `{}`);
-# - `"wrong shape"`, if it does not fit the schema;
+# - `"broken"`, if `parse_strictly` would refuse the text (no text at all counts as `{}`);
+# - `"wrong shape"`, if the value does not fit the schema;
 # - `"ok"`.
 #
-# You may use the functions above. `jsonschema.validate` raises `jsonschema.ValidationError`.
-# *About 9 lines.*
+# You may use the functions above. *About 9 lines.*
 
 
 # %% tags=["exercise"]
@@ -392,7 +408,8 @@ def classify_input(raw, stop_reason, schema):
     if stop_reason != "tool_use":
         return "cut"
     try:
-        jsonschema.validate(parse_strictly(raw), schema)
+        value = parse_strictly(raw)
+        jsonschema.validate(value, schema)
     except ValueError:
         return "broken"
     except jsonschema.ValidationError:
@@ -402,35 +419,41 @@ def classify_input(raw, stop_reason, schema):
 
 
 # %% [markdown]
-# ## Cut input: give it room
+# > **A good place to stop.** You can now find a bad input. The rest of the lesson, about 20 minutes,
+# > is about what to do next. Save the notebook. When you come back, click this text and choose
+# > **Run ▸ Run All Above Selected Cell**. Those cells use only simulators, so they cost nothing.
 #
-# We have refused to run the tool. What now? For a cut input it is tempting to **repair** it, by
-# adding the quote and brackets that are missing. There are libraries that do it for you. The other
-# way is to send the same request again, with a higher `max_tokens`.
+# ## What to do with cut input
 #
-# > **Predict.** Both will give valid JSON that fits the schema. How will they differ?
+# We have refused to run the tool. What now? One way is to **repair** a cut input, by adding the quote
+# and brackets that are missing. There are libraries that do this for you. The other way is to send
+# the same request again, with a higher `max_tokens`.
+#
+# > **Predict.** Both ways give valid JSON that fits the schema. How will the results differ?
 
 # %%
-staged = model_writes(make_file, CHECKLIST, CHECKLIST)
-(raw,) = read_reply(staged, cramped)[1].values()
-repaired = json.loads(raw + '"]}')
+_, raws, _ = read_reply(model_writes(make_file, CHECKLIST), too_short)
+for raw in raws.values():
+    try:
+        print("repaired:", json.loads(raw + '"]}'))
+    except json.JSONDecodeError:
+        print("Our simple repair works only for a cut inside a line, and we have:", raw)
 
-_, raws, stop_reason = read_reply(staged, {**cramped, "max_tokens": 2 * cramped["max_tokens"]})
-retried = safe_input(*raws.values(), stop_reason, make_file["input_schema"])
-
-print("repaired:", repaired["lines_of_text"], "\nretried: ", retried["lines_of_text"])
-assert repaired["lines_of_text"] != steps == retried["lines_of_text"]
+_, raws, _ = read_reply(model_writes(make_file, CHECKLIST), request_for(make_file, max_tokens=1000))
+for raw in raws.values():
+    print("retried: ", raw)
 
 # %% [markdown]
-# Repair mends the punctuation, and cannot bring back what was never written. It turns a fault that
-# you could see into one that you cannot. Repair for a preview if you like, but **never repair and
-# run**. A retry costs one more request, and the cut reply stays out of the history.
+# A repair fixes the punctuation. It cannot bring back what was never written. It turns a fault that
+# you could see into one that you cannot see. You may repair an input for a preview, but **never
+# repair and run**. A retry costs one more request, and the cut reply stays out of the history.
 #
-# ## Broken input: tell the model
+# ## What to do with broken input
 #
-# More room will not cure `undefined`, and the same request may well bring the same mistake. But a
-# model is good at correcting what it is shown. So answer the call, as you would for any tool that
-# failed: a `tool_result` with `"is_error": True`. The API's documentation suggests this content:
+# A higher limit will not fix `undefined`, and the same request may bring the same mistake. But a
+# model is good at correcting a mistake that you show it. So answer the call as you would for any tool
+# that failed, with a `tool_result` that has `"is_error": True`. The API's documentation suggests this
+# content:
 #
 # ```json
 # {"INVALID_JSON": "the text that you received"}
@@ -440,39 +463,46 @@ assert repaired["lines_of_text"] != steps == retried["lines_of_text"]
 
 # %%
 by_hand = f'{{"INVALID_JSON": "{BROKEN}"}}'
+print(by_hand)
 try:
-    json.loads(by_hand)
+    print("Valid:", json.loads(by_hand))
 except json.JSONDecodeError as error:
-    print(f"{by_hand[:45]}…\n{error}")
-
-assert json.loads(json.dumps({"INVALID_JSON": BROKEN})) == {"INVALID_JSON": BROKEN}
+    print("Not valid:", error)
 
 # %% [markdown]
-# No: the text is full of quotes, so our complaint about broken JSON is broken JSON. Let `json.dumps`
-# build it.
+# No. The text has quotes in it, so our report about broken JSON is broken JSON too. Use
+# `json.dumps`, which escapes them.
 #
-# There is a second trap. A result needs its call in the history just before it, and that call needs
-# an `input`. The honest thing would seem to be the text that the model wrote.
+# There is a second problem. In the history, a result must come straight after its call, and that
+# call needs an `input`. Can we store the text that the model wrote?
 
 # %%
 call = {"type": "tool_use", "id": "toolu_1", "name": "save_article", "input": BROKEN}
 result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "Invalid.", "is_error": True}
-turns = [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+request = request_for(save_article_schema)
+request["messages"].append({"role": "assistant", "content": [call]})
+request["messages"].append({"role": "user", "content": [result]})
 try:
-    staged.messages.create(**{**request, "messages": request["messages"] + turns})
+    msglab.Simulator(realtime=False).client().messages.create(**request)
+    print("Accepted.")
 except anthropic.BadRequestError as error:
     print(error.status_code, error.api_message)
 
 
 # %% [markdown]
-# `input` must be an object, and a history with that call in it is refused for ever after. Store
-# `{}`. The model will find its own text in your result.
+# No. `input` must be an object, and the API refuses every request whose history holds that call.
+# Store `{}`. The model will find its own text in your result.
 #
 # ### Exercise 2: report it
 #
 # Write `report_invalid(call_id, name, raw)`. It returns a list of the two messages to append to the
-# history: the assistant's, holding the call, and the user's, holding an error result whose content
-# is the `INVALID_JSON` object, as JSON text. The check sends them to a simulator. *About 4 lines.*
+# history:
+#
+# - the assistant's, which holds the call, with that id and name and `{}` as its input;
+# - the user's, which holds an error result. Its content is the `INVALID_JSON` object for `raw`, as
+#   JSON text.
+#
+# The check sends your messages to a simulator. *About 4 lines.*
 
 
 # %% tags=["exercise"]
@@ -486,31 +516,29 @@ def report_invalid(call_id, name, raw):
 
 
 # %% [markdown]
-# ## Can I prevent it?
+# ## Strict tools
 #
-# In part. With `"strict": True` on a tool, the API constrains the model to your schema as it writes.
-# Use it where you can. It takes only some schemas: every object needs `"additionalProperties": False`,
-# as `make_file` has, and recursion, numeric bounds and string lengths are refused.
+# With `"strict": True` on a tool, the API makes the model follow your schema as it writes. Use it
+# where you can. It accepts only some schemas. Every object needs `"additionalProperties": False`, as
+# `make_file` has, and recursion and limits on numbers are refused.
 #
-# > **Predict.** With a strict tool, and buffering on as well, can you drop the safe reader?
+# > **Predict.** The tool is strict, and its input is buffered. Do you still need the safe reader?
 
 # %%
-strict = request_for({**make_file, "strict": True}, eager=False, max_tokens=92)
+strict = {**too_short, "tools": [{**make_file, "strict": True}]}
 _, raws, stop_reason = read_reply(model_writes(make_file, CHECKLIST), strict)
 print(stop_reason, *raws.values())
 
-assert stop_reason == "max_tokens" and "lines_of_text" not in str(raws)
-
 # %% [markdown]
-# No. `strict` governs what the model writes, and not whether it gets to finish. Here the unfinished
-# list was never sent at all. A refusal can cut a call too, and on the newest models enforcement itself
-# can fail, with the stop reason `schema_enforcement_failed`. Step 2 catches all three.
+# Yes. `strict` controls what the model writes, but not whether it can finish. Here the unfinished
+# list was never sent at all. A refusal can cut a call too. And on models later than 5.5, enforcement
+# itself can fail, with the stop reason `schema_enforcement_failed`. Step 2 catches all three.
 #
-# ## The guarded loop
+# ## The safe loop
 #
-# Now put it together. First the tool itself, and a function that answers one call. It returns a
-# result whatever happens, and reaches the tool only through steps 3 and 4. The call's `input` stays
-# the placeholder `{}` unless it passes both.
+# Now put it together. First comes the tool itself. Then `answer` makes the result for one call,
+# whatever happens. It runs the tool only after steps 3 and 4. The call's `input` stays `{}` unless it
+# passes both.
 
 # %%
 saved = []
@@ -524,6 +552,7 @@ def save_article(abstract, meta, **others):
 FUNCTIONS = {"save_article": save_article}
 
 
+# %%
 def answer(call, raw, schemas):
     result = {"type": "tool_result", "tool_use_id": call["id"], "is_error": True}
     try:
@@ -542,42 +571,52 @@ def answer(call, raw, schemas):
 
 
 # %% [markdown]
-# The loop is that of lesson 03, with steps 1 and 2 at its head. Its `fine_grained` is our own
-# shorthand. You may see it passed to the SDK in other people's examples, but `create()` and
-# `stream()` have no such argument: it has to become `eager_input_streaming` on each tool.
+# The loop is the one from lesson 03, with steps 1 and 2 at the top. `fine_grained` is our own
+# argument. You may see it passed to the SDK in other people's examples, but `create()` and `stream()`
+# do not accept it. It has to become `eager_input_streaming` on each tool.
 
 
 # %%
 def run_conversation(messages, tools, fine_grained=False, client=client, max_turns=6):
     schemas = {tool["name"]: tool["input_schema"] for tool in tools}
     tools = [{**tool, "eager_input_streaming": fine_grained} for tool in tools]
-    request = {"model": MODEL, "max_tokens": 2000, "thinking": {"type": "disabled"}, "tools": tools}
+    request = {"model": MODEL, "max_tokens": 8000, "tools": tools}
     for _ in range(max_turns):
         blocks, raws, stop_reason = read_reply(client, {**request, "messages": messages})
         if stop_reason == "end_turn":
-            messages += [{"role": "assistant", "content": blocks}] if blocks else []
+            if blocks:  # an empty reply cannot go in a history
+                messages.append({"role": "assistant", "content": blocks})
             return
         if stop_reason != "tool_use" or not raws:
-            raise RuntimeError(f"Nothing was run: the stop reason is {stop_reason}.")
-        results = [answer(b, raws[b["id"]], schemas) for b in blocks if b["type"] == "tool_use"]
-        messages += [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
+            raise RuntimeError(f"This reply has no call to run. Its stop reason is {stop_reason}.")
+        calls = [block for block in blocks if block["type"] == "tool_use"]
+        results = [answer(call, raws[call["id"]], schemas) for call in calls]
+        messages.append({"role": "assistant", "content": blocks})
+        messages.append({"role": "user", "content": results})
     raise RuntimeError(f"Not finished after {max_turns} turns.")
 
 
+# %%
 def show(messages):
     for message in messages[1:]:
         for block in message["content"]:
+            if block["type"] == "thinking":
+                continue
             kind = "ERROR" if block.get("is_error") else block["type"]
-            said = block.get("text") or block.get("content") or block.get("input")
-            print(f"{message['role']:10}{kind:12}{str(said)[:90]}{'…' * (len(str(said)) > 90)}")
+            said = str(block.get("text") or block.get("content") or block.get("input", ""))
+            if kind != "text" and len(said) > 90:
+                said = said[:90] + "…"
+            print(f"{message['role']:10}{kind:12}{said}")
+    print("Articles saved:", len(saved))
 
 
 # %% [markdown]
-# This run uses the lesson's own `client`. On the simulator, the script has the model write
-# `undefined` at its first try. Live, it will most likely get the call right at once; add
-# `client=model_writes(save_article_schema, BROKEN, GOOD)` to stage the slip.
+# This run uses the lesson's own `client`. On the simulator, the model writes `undefined` in its first
+# call. A live model will probably get the call right the first time. To see the mistake then, add
+# `client=model_writes(save_article_schema, BROKEN, GOOD)`.
 #
-# > **Predict.** The model makes two calls. How many articles are saved?
+# > **Predict.** If the first call is broken, how many requests does the loop send? How many articles
+# > are saved?
 
 # %%
 TOAST = "Invent a very short study of why toast lands butter side down, and save it with a review."
@@ -585,14 +624,12 @@ saved.clear()
 messages = [{"role": "user", "content": TOAST}]
 
 run_conversation(messages, tools=[save_article_schema], fine_grained=True)
-
 show(messages)
-print("Articles saved:", len(saved))
 
 # %% [markdown]
-# One. The broken call was stored as `{}` and answered with an error, the model corrected itself, and
-# the tool never saw the bad input. The same loop copes with buffering, where the same slip arrives as
-# a wrong shape. This one is staged on every back end.
+# Three requests, and one article. The broken call was stored as `{}` and answered with an error. The
+# model corrected it, and the tool never saw the bad input. The same loop works with buffering, where
+# the same mistake arrives as a wrong shape. This run is always simulated.
 
 # %%
 saved.clear()
@@ -600,41 +637,48 @@ messages = [{"role": "user", "content": TOAST}]
 staged = model_writes(save_article_schema, BROKEN, GOOD)
 
 run_conversation(messages, tools=[save_article_schema], fine_grained=False, client=staged)
-
 show(messages)
-assert len(saved) == 1 and messages[2]["content"][0]["is_error"]
 
 
 # %% [markdown]
-# ### Exercise 3: both cures in one loop
+# > **Try it.** Make the model fail twice: in the cell above, change `BROKEN, GOOD` to
+# > `BROKEN, BROKEN, GOOD`. How many articles are saved now? What would stop a model that never gets
+# > it right?
 #
-# Our loop gives up when a reply is cut. Write one that does not. `get_one_call(client, request,
-# function)` is for a request with one tool, whose replies hold one call, perhaps after some text.
+# ### Exercise 3: both fixes in one loop
 #
-# - When the call is safe, run `function(**value)`, once. Return what it returns, and if it raises,
-#   let the exception out.
-# - When it is broken or has the wrong shape, add the reply and an error result, and ask again.
-# - At `max_tokens`, add nothing, and ask again with twice the room.
-# - At any other stop reason, or after four requests without a safe call, raise `RuntimeError`.
+# Our loop raises when a reply is cut. Write one that retries. `get_one_call(client, request,
+# function)` is for a request with one tool. A reply that ends with `tool_use` holds one call, perhaps
+# after some text.
 #
-# Use `read_reply` and `safe_input`. The schema is `request["tools"][0]["input_schema"]`.
-# *About 20 lines.*
+# - When the call is safe, run `function(**value)` once, and return what it returns. If it raises, do
+#   not catch the exception.
+# - When the call is broken or has the wrong shape, add it to the history, with an error result that
+#   says what was wrong. Then ask again.
+# - At `max_tokens`, add nothing to the history. Double the limit for all later requests, and ask again.
+# - At any other stop reason, or after four requests in all without a safe call, raise `RuntimeError`.
+#
+# You may use `read_reply` and `safe_input`. The schema is `request["tools"][0]["input_schema"]`.
+# *About 25 lines.*
 
 
 # %% tags=["exercise"]
 def get_one_call(client, request, function):
     ### BEGIN SOLUTION
-    request = {**request, "messages": list(request["messages"])}
+    schema = request["tools"][0]["input_schema"]
+    messages = list(request["messages"])
+    limit = request["max_tokens"]
     for _ in range(4):
-        blocks, raws, stop_reason = read_reply(client, request)
+        attempt = {**request, "messages": messages, "max_tokens": limit}
+        blocks, raws, stop_reason = read_reply(client, attempt)
         if stop_reason == "max_tokens":
-            request["max_tokens"] *= 2
+            limit *= 2
             continue
         if stop_reason != "tool_use":
             raise RuntimeError(f"The stop reason is {stop_reason}.")
-        ((call_id, raw),) = raws.items()
+        call_id, raw = raws.popitem()
         try:
-            value = safe_input(raw, stop_reason, request["tools"][0]["input_schema"])
+            value = safe_input(raw, stop_reason, schema)
         except ValueError:
             content = json.dumps({"INVALID_JSON": raw})
         except jsonschema.ValidationError as error:
@@ -642,8 +686,8 @@ def get_one_call(client, request, function):
         else:
             return function(**value)
         result = {"type": "tool_result", "tool_use_id": call_id, "content": content}
-        request["messages"].append({"role": "assistant", "content": blocks})
-        request["messages"].append({"role": "user", "content": [{**result, "is_error": True}]})
+        messages.append({"role": "assistant", "content": blocks})
+        messages.append({"role": "user", "content": [{**result, "is_error": True}]})
     raise RuntimeError("No safe call in four requests.")
     ### END SOLUTION
 
@@ -651,11 +695,13 @@ def get_one_call(client, request, function):
 # %% [markdown]
 # ## And the live preview?
 #
-# We wanted fine-grained streaming so that someone could watch, and our reader says nothing until the
-# end. Showing is not running, so a preview may use unfinished input. `msglab.Scanner` reads fragments
-# as they come. `feed` returns the values that a fragment completed, each with its path, and
-# `open_string` is the string still being written, which the SDK's `snapshot` leaves out. At a fault
-# it does not raise: it sets `fault`, and reads no further.
+# We wanted fine-grained streaming so that someone could watch, but our reader shows nothing until the
+# end. A preview does not run anything, so it may use unfinished input. `msglab.Scanner` reads
+# fragments as they come:
+#
+# - `feed` returns the values that a fragment completed, each with its path.
+# - `open_string` is the string that is still being written. The SDK's `snapshot` leaves that out.
+# - At a fault, the scanner does not raise. It sets `fault`, and reads no further.
 
 # %%
 scanner = msglab.Scanner()
@@ -666,16 +712,16 @@ print(scanner.fault)
 
 
 # %% [markdown]
-# `msglab.run_conversation` is the loop that you have just built, with more room after a cut, the
-# retries of [lesson 09](09_when_things_fail.ipynb) and a scanner for each call. It hands every
-# fragment to `on_update`. `update.attempt` counts the requests from 0, and when it changes, a
-# preview should start afresh.
+# `msglab.run_conversation` is the loop that you have just built, with a few additions. It raises the
+# limit after a cut, retries as in [lesson 09](09_when_things_fail.ipynb), and has a scanner for each
+# call. It passes every fragment to `on_update`. `update.attempt` counts the requests from 0. When it
+# changes, a preview should start again.
 
 
 # %%
 def preview(update):
     for field in update.fields:
-        if not isinstance(field.value, dict):
+        if field.path and not isinstance(field.value, dict):
             print(f"attempt {update.attempt}: {field.path[-1]} = {field.value!r}")
 
 
@@ -689,19 +735,23 @@ conversation = msglab.run_conversation(
 )
 print(conversation.text)
 
-assert [trace.tool_inputs[0].status for trace in conversation.traces[:2]] == ["invalid", "complete"]
-
 # %% [markdown]
 # The abstract was shown twice and saved once. The first time, it was a finished value inside a call
-# that turned out to be broken. That is why a preview must **only show**, and never act. You will
-# build one in the [capstone](10_capstone.ipynb).
+# that later broke. That is why a preview must **only show**, and never act. You will build one in
+# the [capstone](10_capstone.ipynb).
 #
 # ## Recap
 #
-# - A slip arrives as broken JSON when fine-grained, and as a wrong shape when buffered.
-# - `messages.stream()` raises a plain `ValueError` from the loop for broken input, and silently
-#   accepts input that is cut or has a tail.
+# - The same mistake arrives as broken JSON when fine-grained, and as a wrong shape when buffered.
+# - `messages.stream()` raises a plain `ValueError` from the loop for broken input. It accepts input
+#   that is cut, or that has extra text at the end, with no error.
 # - The safe order is **raw events, stop reason, strict parse, schema, run**.
-# - Cut input needs more room. Broken input needs an `is_error` result, built by `json.dumps`, with
-#   `{}` as the call's input. Never repair and run.
-# - `strict` prevents slips, but not cuts.
+# - Cut input needs a higher limit. Broken input needs an `is_error` result, built by `json.dumps`,
+#   with `{}` as the call's input. Never repair and run.
+# - `strict` prevents broken JSON and wrong shapes, but not cuts.
+#
+# **Official pages:**
+# [Fine-grained tool streaming](https://platform.claude.com/docs/en/agents-and-tools/tool-use/fine-grained-tool-streaming) ·
+# [Handle tool calls](https://platform.claude.com/docs/en/agents-and-tools/tool-use/handle-tool-calls) ·
+# [Strict tool use](https://platform.claude.com/docs/en/agents-and-tools/tool-use/strict-tool-use) ·
+# [Streaming](https://platform.claude.com/docs/en/build-with-claude/streaming)

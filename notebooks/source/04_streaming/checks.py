@@ -1,129 +1,228 @@
 """Streaming."""
 
-import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from msglab import record
-from msglab.checks import Answer, Case, Json, ask, calling, exercise, reply, simulator
+from msglab.checks import (
+    Answer,
+    Case,
+    Expect,
+    Json,
+    ask,
+    call,
+    calling,
+    exercise,
+    reply,
+    simulator,
+)
 
-WORDS = "The tide comes in twice a day, and about fifty minutes later each day. " * 3
-THINKING = {"type": "thinking", "thinking": "Tides follow the moon, so begin there. " * 8}
+_WORDS = "The tide comes in twice a day, and about fifty minutes later each day. " * 3
+_THOUGHT = {"type": "thinking", "thinking": "Tides follow the moon, so begin there. " * 8}
+_REQUEST = ask("When is high water?", thinking={"type": "adaptive"})
+_AT_THE_START = 4  # the API's count in message_start varies, so an answer must read it
 
 
-def _stream(*blocks: Json | str, **ending: Any) -> tuple[list[Any], Json]:
-    """The events of a reply, and the summary that they should give."""
-    sim = simulator(*[reply(*blocks, **ending)] * 2)
-    request = ask(thinking={"type": "adaptive"})
-    events = list(sim.client().messages.create(**request, stream=True))
-    trace = record(sim.client(), **request)
-    assert trace.message
-    tokens = trace.message.usage.output_tokens
-    return events, {"text": trace.text, "stop_reason": trace.stop_reason, "output_tokens": tokens}
+def _events(*blocks: Json | str, **ending: Any) -> list[Any]:
+    client = simulator(reply(*blocks, **ending)).client()
+    events = list(client.messages.create(**_REQUEST, stream=True))
+    events[0].message.usage.output_tokens = _AT_THE_START
+    return events
 
 
-@exercise(returns=dict)
+def _summary(events: list[Any], text: str, stop_reason: str = "end_turn") -> Json:
+    tokens = events[-2].usage.output_tokens
+    return {"text": text, "stop_reason": stop_reason, "output_tokens": tokens}
+
+
+@exercise(
+    returns=dict,
+    hints=[
+        "Three types of event hold what you need. Find them in the table under “On the wire”.",
+        "The text is in `content_block_delta` events. A count is in `message_start`, as "
+        "`event.message.usage`. `message_delta` has `event.delta.stop_reason` and `event.usage`.",
+        'Start with the text `""` and the stop reason `None`. Loop over the events, and test '
+        "`event.type`. Add each `text_delta` to the text. Overwrite the count and the stop reason "
+        "when an event gives them. Return the dict after the loop.",
+    ],
+    why="The three values are right after every event, so a stream that is cut needs no special "
+    "code. Text is added, because a delta holds only what is new. The count is overwritten, "
+    "because it is a running total. Events of other types are skipped.",
+)
 def rebuild() -> Iterator[Case]:
-    events, whole = _stream(WORDS)
+    events = _events(_WORDS)
+    whole = _summary(events, _WORDS)
+    pieces = [event.delta.text for event in events if event.type == "content_block_delta"]
     yield Case(
         "a plain reply",
         "the events of one text block",
         calling(events),
         whole,
-        "Return a dict with the keys `text`, `stop_reason` and `output_tokens`.",
-        [
+        rule="The result has three keys: `text` (all of it), `stop_reason` and `output_tokens`.",
+        mistakes=[
             (
-                lambda got: got["output_tokens"] > whole["output_tokens"],
-                "The counts are running totals. Overwrite the earlier one; do not add to it.",
+                lambda got: got["text"] == pieces[-1],
+                "That is the last delta alone. Each delta holds only the new text, so join them.",
             ),
             (
-                lambda got: got["output_tokens"] < whole["output_tokens"],
-                "That count is from `message_start`. The final one is in `message_delta`.",
+                lambda got: got["text"] in (pieces, " ".join(pieces), "\n".join(pieces)),
+                'The pieces must become one string, with nothing between them. Join with `""`.',
             ),
             (
                 lambda got: got["stop_reason"] is None,
-                "The stop reason comes late, in `message_delta`, as `event.delta.stop_reason`.",
+                "The stop reason is still `None`. It comes in `message_delta`, as "
+                "`event.delta.stop_reason`.",
             ),
             (
-                lambda got: got["text"] != WORDS,
-                "Each delta holds only the new text. Join them all, with nothing between.",
+                lambda got: got["output_tokens"] == whole["output_tokens"] + _AT_THE_START,
+                "The two counts were added. They are running totals, so overwrite the earlier one.",
+            ),
+            (
+                lambda got: got["output_tokens"] == _AT_THE_START != len(pieces),
+                "That count is from `message_start`. The final one is in `message_delta`.",
             ),
         ],
     )
-    events, summary = _stream(THINKING, "High water is at noon.")
+    events = _events(_THOUGHT, "High water is at noon.")
     yield Case(
         "thinking comes first",
         "a thinking block, and then a text block",
         calling(events),
-        summary,
-        "Not every delta is text. Take only those whose `delta.type` is `text_delta`.",
+        _summary(events, "High water is at noon."),
+        rule="The reply may have other blocks. Only a `text_delta` holds text.",
     )
-    events, summary = _stream("The tide comes", stop_reason="max_tokens")
+    events = _events("Let me look. ", "One moment.", call("tide_table", {"port": "Busan"}))
+    yield Case(
+        "two text blocks and a call",
+        'the text blocks "Let me look. " and "One moment.", and then a tool call',
+        calling(events),
+        _summary(events, "Let me look. One moment.", "tool_use"),
+        rule="`text` is the text of all the text blocks, joined with nothing between.",
+    )
+    events = _events("The tide comes", stop_reason="max_tokens")
     yield Case(
         "a reply that hit its limit",
         "a stream that stops at `max_tokens`",
         calling(events),
-        summary,
-        "Report the stop reason that the stream gives.",
+        _summary(events, "The tide comes", "max_tokens"),
+        rule="`stop_reason` is the one that the stream gives.",
     )
-    events, _ = _stream("The tide comes")
+    events = _events("The tide comes")
+    cut = {"text": "The tide comes", "stop_reason": None, "output_tokens": _AT_THE_START}
+    cut_rule = (
+        "If the stream was cut, report the text so far, `None` as the stop reason, and the count "
+        "in `message_start`."
+    )
     yield Case(
         "a stream that just ends",
         "the events up to the last delta, with no `message_delta`",
         calling(events[:-3]),
-        {"text": "The tide comes", "stop_reason": None, "output_tokens": 1},
-        "Begin with `stop_reason` as `None` and the count from `message_start`, so that a cut stream shows as cut.",
+        cut,
+        rule=cut_rule,
+        mistakes=[
+            (
+                lambda got: isinstance(got["stop_reason"], str),
+                "No stop reason came, but the result has one. Start with `None`, so that the "
+                "caller can see the cut.",
+            ),
+            (
+                lambda got: got["output_tokens"] in (0, 1, None),
+                "The count in `message_start` was not used. It is "
+                "`event.message.usage.output_tokens`.",
+            ),
+        ],
+    )
+    yield Case(
+        "a stream that ends before any text",
+        "only the `message_start` event",
+        calling(events[:1]),
+        cut | {"text": ""},
+        rule=cut_rule,
     )
 
 
+_SLOW = 4  # tokens a second, so that two events in a row differ by more than any rounding
+_CLOCK_START = 100  # so that a reading of the clock cannot pass for a duration
+
+
 def _timed(script: Json, answer: Answer) -> object:
-    sim = simulator(script)
-    sim.advance(100)  # so that a reading of the clock cannot pass for a duration
-    seconds = answer(sim.client(), ask(thinking={"type": "adaptive"}))
-    return round(seconds, 3) if isinstance(seconds, float) else seconds
+    sim = simulator(script, tokens_per_second=_SLOW)
+    sim.advance(_CLOCK_START)
+    return answer(sim.client(), ask("When is high water?", thinking={"type": "adaptive"}))
 
 
-def _time_of(script: Json, kind: str) -> float | None:
-    trace = record(simulator(script).client(), **ask(thinking={"type": "adaptive"}))
-    return next((round(e.t or 0, 3) for e in trace.events if e.type == kind), None)
+def _near(*moments: float) -> Callable[[Any], bool]:
+    """Whether a result is one of these times, perhaps rounded to a tenth of a second."""
+    return lambda got: got is not None and any(abs(got - moment) <= 0.051 for moment in moments)
 
 
-@exercise(returns=float | None)
+def _first_text_case(title: str, given: str, script: Json) -> Case:
+    trace = record(simulator(script, tokens_per_second=_SLOW).client(), **_REQUEST)
+    first, *later = [event.t or 0 for event in trace.events if event.type == "text_delta"]
+    earlier = [event.t for event in trace.events if event.t and event.t < first]
+    return Case(
+        title,
+        f"a slow simulator's client, and a request whose reply is {given}",
+        partial(_timed, script),
+        Expect(f"about {first:.2f}", _near(first)),
+        rule="The result is the seconds from sending the request until the first text arrives.",
+        mistakes=[
+            (
+                _near(_CLOCK_START + first),
+                "That is a reading of the clock. Subtract the reading from before the request.",
+            ),
+            (
+                lambda got: _near(first)(got / 1000),
+                "That is in milliseconds. Return seconds.",
+            ),
+            (
+                _near(first - earlier[0]),
+                "The wait for the response to begin is missing. Read the clock before you send.",
+            ),
+            (
+                _near(0),
+                "Almost no time passed on that clock. Call `msglab.clock(client)` inside your "
+                "function, and read it before the request and at the first text.",
+            ),
+            (
+                _near(*earlier),
+                "That is the time of an earlier event. A reader sees nothing until the first "
+                "`text_delta`.",
+            ),
+            (
+                _near(later[-1]),
+                "That is when the reply ended. Stream it, and take the time at the first text.",
+            ),
+            (
+                _near(*later),
+                "That is the time of a later piece of text. Take the time at the first one.",
+            ),
+        ],
+    )
+
+
+@exercise(
+    returns=float | None,
+    hints=[
+        "The cell that printed “first text after…” does most of this. Which lines do you need?",
+        "`stream.text_stream` skips thinking, and gives only text. You need its first piece.",
+        "Get the clock for `client`, and read it. Open the stream in a `with` block. In a loop "
+        "over `text_stream`, return the time since the start. If the loop ends, there was no text.",
+    ],
+    why="The clock is read before the request is sent, because the user is already waiting then. "
+    "`text_stream` skips every event that is not text. A `return` inside the `with` block closes "
+    "the connection, so the function does not wait for the rest.",
+)
 def time_to_first_text() -> Iterator[Case]:
-    for title, script in {
-        "a plain reply": reply(WORDS),
-        "thinking comes first": reply(THINKING, WORDS),
-        "a reply with no text": reply(THINKING, stop_reason="max_tokens"),
-    }.items():
-        first = _time_of(script, "text_delta")
-        yield Case(
-            title,
-            "a client, and a request whose reply has the blocks "
-            + ", ".join(f"`{block['type']}`" for block in script["content"]),
-            partial(_timed, script),
-            first,
-            "Read the clock before you send, and again at the first `text_delta`."
-            if first
-            else "If no text comes at all, return `None`.",
-            [
-                (
-                    lambda got: got > 100,
-                    "That is a reading of the clock. Subtract the one from before you sent.",
-                ),
-                (
-                    lambda got: got < 0.4,
-                    "Use `msglab.clock(client).now()`, and start it before the request is sent.",
-                ),
-                (
-                    _time_of(script, "message_stop"),
-                    "That is when the reply ended. Stream it, and stop at the first text.",
-                ),
-                (
-                    partial(operator.gt, first),
-                    "That is an earlier event. The reader sees nothing until the first `text_delta`.",
-                ),
-            ]
-            if first
-            else [],
-        )
+    yield _first_text_case("a plain reply", "one text block", reply(_WORDS))
+    yield _first_text_case(
+        "thinking comes first", "a thinking block and then text", reply(_THOUGHT, _WORDS)
+    )
+    yield Case(
+        "a reply with no text",
+        "a client, and a request whose reply has only a thinking block",
+        partial(_timed, reply(_THOUGHT, stop_reason="max_tokens")),
+        None,
+        rule="If the reply has no text, the result is `None`.",
+    )

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import anthropic
+
 from msglab import record
 from msglab.checks import (
     Answer,
@@ -21,134 +23,193 @@ from msglab.checks import (
     tool,
 )
 
-LEGACY_BETA = "fine-grained-tool-streaming-2025-05-14"
+_LEGACY = "fine-grained-tool-streaming-2025-05-14"
 
 
 def _events(*blocks: Json | str) -> list[Any]:
     return list(simulator(reply(*blocks)).client().messages.create(**ask(), stream=True))
 
 
-@exercise(returns=dict)
+@exercise(
+    returns=dict,
+    hints=[
+        "The `id` is in one event, and the fragments are in others. Which field do they share?",
+        "Keep two dicts with `event.index` as the key: one for each call's `id`, and one for its "
+        "text so far. Parse only after the loop.",
+        "At a `content_block_start` whose block is a `tool_use`, store the `id` and an empty "
+        "text. At a `content_block_delta` whose delta is an `input_json_delta`, add "
+        '`partial_json` to that text. At the end, parse each text, and use `"{}"` for an empty one.',
+    ],
+    why="A delta names its block only by `index`, so the index is the key while the events are "
+    "read. A part of the text is not JSON, so it is parsed once, at the end. An empty text is not "
+    "JSON either, and in a finished reply it means a call with no arguments.",
+)
 def collect_inputs() -> Iterator[Case]:
-    busan, kazan = {"city": "Busan", "days": 3}, {"city": "Kazan", "days": 10}
+    busan = {"city": "Busan", "days": 3, "note": "by the sea, on foot, if it is not too wet"}
+    kazan = {"city": "Kazan", "days": 10}
+    first, second = call("forecast", busan, "toolu_a"), call("forecast", kazan, "toolu_b")
     yield Case(
         "one call",
         f"the events of one call, `toolu_a`, whose input is `{busan}`",
-        calling(_events(call("forecast", busan, "toolu_a"))),
+        calling(_events(first)),
         {"toolu_a": busan},
-        "Return a dict from each call's `id` to its parsed input.",
-        [
+        rule="The result is a dict from each call's `id` to its parsed input.",
+        mistakes=[
             (
                 {"toolu_a": {}},
-                "The `input` in `content_block_start` is only a placeholder. The real input is in the deltas.",
+                "The input is empty. The `input` in `content_block_start` is only a placeholder. "
+                "The real input is in the deltas of type `input_json_delta`.",
             ),
             (
                 raised(json.JSONDecodeError),
-                "No fragment is JSON by itself. Join them all, and parse once at the end.",
+                "The text that was parsed is not the whole input. No fragment is JSON by itself. "
+                "Join them all with nothing between, and parse once at the end.",
             ),
             (
-                lambda got: isinstance(got["toolu_a"], str),
+                lambda got: json.loads(got["toolu_a"]) == busan,
                 "That is still text. Parse it with `json.loads`.",
             ),
+            ({0: busan}, "The key is the block's index. Use the call's `id`."),
+            ({"forecast": busan}, "The key is the tool's name. Use the call's `id`."),
         ],
     )
     yield Case(
         "text before the call",
         "a text block at index 0, then the same call at index 1",
-        calling(_events("I will look.", call("forecast", busan, "toolu_a"))),
+        calling(_events("I will look.", first)),
         {"toolu_a": busan},
-        "File each fragment under `event.index`, which counts text blocks too.",
-        [
-            (
-                raised(AttributeError, "'Text"),
-                "Not every block is a call, and not every delta has `partial_json`. Test their `type`.",
-            )
-        ],
+        rule="The reply may hold text. A text block has an `index` too, but it is not a call.",
     )
     yield Case(
         "two calls",
-        "two calls in one reply, for Busan and for Kazan",
-        calling(_events(call("forecast", busan, "toolu_a"), call("forecast", kazan, "toolu_b"))),
+        "two calls in one reply: `toolu_a` for Busan, and `toolu_b` for Kazan",
+        calling(_events(first, second)),
         {"toolu_a": busan, "toolu_b": kazan},
-        "Each call needs a buffer of its own. Keep them in a dict, by `event.index`.",
+        rule="The reply may hold several calls, and each has its own input.",
+        mistakes=[
+            (
+                raised(json.JSONDecodeError, "Extra data"),
+                "The fragments of two calls were joined. Keep one text for each `event.index`.",
+            )
+        ],
     )
     yield Case(
         "a call with no arguments",
         'one call whose only fragment is `""`',
         calling(_events(call("list_cities", {}, "toolu_a"))),
         {"toolu_a": {}},
-        "A call with no arguments sends no text at all. Read an empty buffer as `{}`.",
+        rule="The input of a call with no arguments is `{}`.",
+        mistakes=[
+            (
+                raised(json.JSONDecodeError, "(char 0)"),
+                "An empty text is not JSON. For a call with no arguments, use `{}`.",
+            )
+        ],
     )
+    yield Case(
+        "no call",
+        "a reply that has only text",
+        calling(_events("It will rain.")),
+        {},
+        rule="The result has one entry for each call, and no others.",
+    )
+
+
+def _parts(tool: Json) -> Json:
+    """Each part of a tool by its name, in a form in which order does not count."""
+    parts = dict(tool)
+    schema = dict(parts.pop("input_schema"))
+    parts |= schema.pop("properties")
+    return parts | schema | {"required": sorted(schema.get("required", []))}
 
 
 def _moved(original: Json, name: str, answer: Answer) -> Json:
     """Stream a call to the tool that the answer returns, and see which field comes first."""
     given = copy.deepcopy(original)
     changed = answer(given, name)
-    trace = record(simulator().client(), **ask(tools=[changed]))
-    arrived = list(trace.tool_inputs[0].value)
-    untouched = repr(given) == repr(original)  # == would not see a change of order
-    return {"arrives first": arrived[0], "fields": sorted(arrived), "original untouched": untouched}
+    trace = record(simulator().client(), **ask(tools=[changed], tool_choice={"type": "any"}))
+    before, after = _parts(original), _parts(changed)
+    return {
+        "original unchanged": repr(given) == repr(original),  # == would not see a change of order
+        "parts that differ": sorted(k for k in before | after if before.get(k) != after.get(k)),
+        "arrives first": next(iter(trace.tool_inputs[0].value), None),
+    }
 
 
-@exercise(returns=dict)
+@exercise(
+    returns=dict,
+    hints=[
+        "A Python dict keeps its keys in the order in which they were added. Which dict matters?",
+        'Make a new dict for `tool["input_schema"]["properties"]`. It is two levels down, so a '
+        "shallow copy of the tool would still share it with the original.",
+        "Copy the tool with `copy.deepcopy`. Make a dict that holds only the property `name`. Add "
+        "all the old properties to it. Put it in the copy's schema, and return the copy.",
+    ],
+    why="A dict keeps a key in the place where it was first added, so `name` stays first when the "
+    "other properties follow. `copy.deepcopy` also copies the inner dicts. With `dict(tool)`, the "
+    "caller's schema would change too.",
+)
 def field_first() -> Iterator[Case]:
     post = tool("save_post", body="string", tags="array", title="string")
+    post["input_schema"]["additionalProperties"] = False
     for name in ("title", "tags", "body"):
         yield Case(
             f"`{name}` first",
             f"a tool with the properties `body`, `tags` and `title`, and the name `{name}`",
             partial(_moved, post, name),
-            {
-                "arrives first": name,
-                "fields": ["body", "tags", "title"],
-                "original untouched": True,
-            },
-            "Return the whole tool, with its `name` and `input_schema`, and keep every property.",
-            [
+            {"original unchanged": True, "parts that differ": [], "arrives first": name},
+            rule="The result is a copy of the whole tool. Only the order differs: `name` is first.",
+            mistakes=[
                 (
-                    lambda got: not got["original untouched"],
-                    "That changed the caller's tool. `dict(tool)` shares the inner dicts; `copy.deepcopy` does not.",
+                    raised(anthropic.BadRequestError, "tools.0"),
+                    "The API does not take the result as a tool. Return the whole tool, with its "
+                    "`name` and its `input_schema`.",
                 ),
                 (
-                    lambda got: got["arrives first"] == "body",
-                    "What counts is the order of `properties`. The order of `required` does not.",
+                    lambda got: not got["original unchanged"],
+                    "That changed the caller's tool. Work on a copy. `dict(tool)` shares the inner "
+                    "dicts with the original, and `copy.deepcopy(tool)` does not.",
+                ),
+                (
+                    lambda got: got["arrives first"] == "body" and not got["parts that differ"],
+                    "The old first field still arrives first. What counts is the order of "
+                    "`properties` in the tool that you return, and not the order of `required`.",
                 ),
             ],
         )
 
 
-@exercise(returns=bool)
+@exercise(
+    returns=bool,
+    hints=[
+        "Look at the table of six combinations. In which row does the header make a difference?",
+        "The field has three states: `True`, `False` and absent. `if field:` sees only two.",
+        "Get the field with `tool.get`. If it is not `None`, return it. Otherwise return whether "
+        "`LEGACY` is in `betas`.",
+    ],
+    why="The field comes first because it always decides. The test is `is not None`, because "
+    "`False` and an absent field mean different things: only an absent field lets the header decide.",
+)
 def is_fine_grained() -> Iterator[Case]:
-    hints = {
-        (None, False): "With neither the field nor the header, input is buffered.",
-        (None, True): "Where the tool does not say, the legacy header decides.",
-        (True, False): "The field is enough. It needs no header.",
-        (True, True): "Both ask for fine-grained input.",
-        (False, False): "Look at the field's value, and not only at whether it is there.",
-        (
-            False,
-            True,
-        ): "An explicit `False` beats the header. Use `is None` to tell it from an absent field.",
-    }
-    for (field, header), hint in hints.items():
-        betas = [LEGACY_BETA] if header else []
-        extra = {} if field is None else {"eager_input_streaming": field}
-        title = (
-            f"field {'absent' if field is None else field}, {'legacy' if header else 'no'} header"
-        )
-        given = f"a tool with `{extra}`, and `betas={betas}`"
-        yield Case(
-            title,
-            given,
-            calling(tool("save") | extra, betas),
-            header if field is None else field,
-            hint,
-        )
-    yield Case(
-        "field absent, another beta",
-        '`betas=["some-other-beta"]`',
-        calling(tool("save"), ["some-other-beta"]),
-        False,
-        "Only the fine-grained beta counts. Look for its name in the list.",
-    )
+    other = "some-other-beta"
+    field_rule = "If the tool has the field, its value decides, with or without the header."
+    header_rule = "If the tool has no such field, the legacy header decides."
+    name_rule = "Only the legacy name counts, and it can be anywhere in `betas`."
+    rows: list[tuple[str, bool | None, list[str], bool, str]] = [
+        ("field absent, no header", None, [], False, header_rule),
+        ("field absent, legacy header", None, [_LEGACY], True, header_rule),
+        ("field True, no header", True, [], True, field_rule),
+        ("field True, legacy header", True, [_LEGACY], True, field_rule),
+        ("field False, no header", False, [], False, field_rule),
+        ("field False, legacy header", False, [_LEGACY], False, field_rule),
+        ("field absent, another beta", None, [other], False, name_rule),
+        ("field absent, three betas", None, [other, _LEGACY, "a-third-beta"], True, name_rule),
+    ]
+    for title, field, betas, expected, rule in rows:
+        if field is None:
+            given, words = tool("save"), "no `eager_input_streaming`"
+        else:
+            given = tool("save") | {"eager_input_streaming": field}
+            words = f'`"eager_input_streaming": {field}`'
+        run = calling(given, betas)
+        yield Case(title, f"a tool with {words}, and `betas={betas}`", run, expected, rule=rule)

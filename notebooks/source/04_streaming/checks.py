@@ -18,10 +18,13 @@ from msglab.checks import (
     simulator,
 )
 
-_WORDS = "The tide comes in twice a day, and about fifty minutes later each day. " * 3
+_WORDS = (
+    "The tide comes in twice a day, and about fifty minutes later each day. At new moon and at "
+    "full moon it is higher, because the sun pulls along the same line."
+)
 _THOUGHT = {"type": "thinking", "thinking": "Tides follow the moon, so begin there. " * 8}
 _REQUEST = ask("When is high water?", thinking={"type": "adaptive"})
-_AT_THE_START = 4  # the API's count in message_start varies, so an answer must read it
+_AT_THE_START = 7  # the API's count in message_start varies, so an answer must read it
 
 
 def _events(*blocks: Json | str, **ending: Any) -> list[Any]:
@@ -79,7 +82,7 @@ def rebuild() -> Iterator[Case]:
                 "The two counts were added. They are running totals, so overwrite the earlier one.",
             ),
             (
-                lambda got: got["output_tokens"] == _AT_THE_START != len(pieces),
+                lambda got: got["output_tokens"] == _AT_THE_START,
                 "That count is from `message_start`. The final one is in `message_delta`.",
             ),
         ],

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import anthropic
-
 from msglab import record
 from msglab.checks import (
     Answer,
@@ -123,10 +121,15 @@ def _parts(tool: Json) -> Json:
     return parts | schema | {"required": sorted(schema.get("required", []))}
 
 
-def _moved(original: Json, name: str, answer: Answer) -> Json:
+_NOT_A_TOOL = "a dict with no `input_schema`"
+
+
+def _moved(original: Json, name: str, answer: Answer) -> Json | str:
     """Stream a call to the tool that the answer returns, and see which field comes first."""
     given = copy.deepcopy(original)
     changed = answer(given, name)
+    if "input_schema" not in changed:
+        return _NOT_A_TOOL
     trace = record(simulator().client(), **ask(tools=[changed], tool_choice={"type": "any"}))
     before, after = _parts(original), _parts(changed)
     return {
@@ -161,9 +164,8 @@ def field_first() -> Iterator[Case]:
             rule="The result is a copy of the whole tool. Only the order differs: `name` is first.",
             mistakes=[
                 (
-                    raised(anthropic.BadRequestError, "tools.0"),
-                    "The API does not take the result as a tool. Return the whole tool, with its "
-                    "`name` and its `input_schema`.",
+                    _NOT_A_TOOL,
+                    "That is not a tool. Return the whole tool, and not only a part of it.",
                 ),
                 (
                     lambda got: not got["original unchanged"],

@@ -8,15 +8,14 @@
 
 # %% [markdown]
 # You ask Claude to write an article and save it with a tool. You turn streaming on, so that your
-# user can watch it being written. The screen stays blank. Then a paragraph lands all at once, and
-# the screen freezes again. The network is fine, and so is your code. **Streaming is on, so why is
-# the screen still?**
+# user can watch it being written. But for seconds at a time, nothing on the screen moves. The
+# network is fine, and so is your code. **Streaming is on, so why is the screen still?**
 #
 # By the end you will be able to:
 #
 # - put a tool call's input together from its fragments;
 # - say, from a schema alone, when each field will arrive;
-# - turn on fine-grained streaming, and tell when it is worth its price.
+# - turn on fine-grained streaming, and tell when it is worth using.
 #
 # *About 40 minutes. It uses the tool calls of [lesson 03](03_tool_round_trips.ipynb) and the
 # events of [lesson 04](04_streaming.ipynb).*
@@ -24,21 +23,24 @@
 # %%
 import copy
 import json
+from itertools import pairwise
 
 import anthropic
 import pandas as pd
 
 import msglab
-from msglab import MODEL, views
+from msglab import views
+from msglab.api.models import MODELS
 
 client = msglab.connect()
 print(msglab.describe(client))
+MODEL = msglab.model_with("thinking_off", "forced_tool")
 
 # %% [markdown]
 # ## The still screen
 #
-# Here is the tool. Its input has two keys at the top level: `abstract`, a string, and `meta`, an
-# object that holds a short number and a long string. Keep that shape in mind.
+# Here is the tool. The model fills in three values: `abstract`, `word_count` and `review`. The last
+# two are inside an object called `meta`.
 
 # %%
 save_article = {
@@ -60,16 +62,16 @@ save_article = {
 
 
 # %% [markdown]
-# We will make many requests that differ only in the tool and the prompt, so a small function
-# builds their arguments. It forces the call and turns thinking off, which leaves the tool's input
-# as the only thing in the stream.
+# We will make many similar requests, so a small function builds their arguments. It forces the call
+# and turns thinking off. Then the tool's input is the only thing in the stream. That keeps our
+# charts simple, and your own programs need neither setting.
 
 
 # %%
-def request_for(tool, prompt):
+def request_for(tool, prompt, max_tokens=4000):
     return {
         "model": MODEL,
-        "max_tokens": 2000,
+        "max_tokens": max_tokens,
         "thinking": {"type": "disabled"},
         "tools": [tool],
         "tool_choice": {"type": "tool", "name": tool["name"]},
@@ -80,73 +82,79 @@ def request_for(tool, prompt):
 ARTICLE = "Invent and save a study of why nobody enters an empty café. Review it in 130 words."
 
 # %% [markdown]
-# The stream helper gives you an `input_json` event for each fragment of input. The next cell
-# prints the fragments the moment they come.
+# A call's input arrives in pieces, called **fragments**. For each one, `messages.stream()` gives
+# you an `InputJsonEvent`, whose `type` is `"input_json"`. The next cell prints each fragment as
+# soon as it comes.
 #
-# > **Predict.** The model writes at a steady pace for a few seconds. Will the text appear at a
-# > steady pace? Run the cell and watch it: a stored output cannot show you this.
+# > **Predict.** The model writes about ten sentences, at a steady speed. How many times will the
+# > text on the screen grow: once, twice, three times, or once for each sentence? Watch the cell
+# > while it runs.
 
 # %%
 events = []
 with client.messages.stream(**request_for(save_article, ARTICLE)) as stream:
     for event in stream:
+        events.append(event)
         if event.type == "input_json":
-            events.append(event)
             print(event.partial_json, end="", flush=True)
+    message = stream.get_final_message()
 
 # %% [markdown]
-# Nothing, then the whole abstract. Nothing for longer, then all the rest. Before we ask why, look
-# at what came.
+# Twice. First nothing, and then the whole abstract. Then nothing for longer, and then all the rest.
+# Before we ask why, look at what came.
 #
 # ## What a fragment is
 #
-# Each event has two views of the input. `partial_json` is the new piece of **text**. `snapshot`
-# is everything so far, **already parsed** into a dict, as far as the SDK can make sense of it.
+# An `InputJsonEvent` shows the input in two ways. `partial_json` is the new piece of **text**.
+# `snapshot` is everything so far, **already parsed** into a dict, as far as the SDK can read it.
 
 # %%
-for event in events[:6]:
+input_events = [event for event in events if event.type == "input_json"]
+for event in input_events[:6]:
     print(f"{event.partial_json!r:18} snapshot: {event.snapshot}")
 
-assert isinstance(events[-1].partial_json, str) and isinstance(events[-1].snapshot, dict)
-
 # %% [markdown]
-# The first fragment is empty, and the others are cut with no regard for words or for JSON. The
-# snapshot stays empty all this while, because it leaves out a string until its closing quote has
-# come. So neither one is the input. The input is **all the fragments, joined, and parsed once**.
+# The first fragment is empty. The others are cut anywhere, even inside a word or a key. The
+# snapshot stays empty here, because it leaves out a string until its closing quote has come. So
+# neither one is the input. The input is **all the fragments, joined, and parsed once**. As always,
+# look at the stop reason first.
 
 # %%
-article = json.loads("".join(event.partial_json for event in events))
-print(article["meta"]["word_count"], "words:", article["abstract"][:60], "…")
+stop = message.stop_reason
+assert stop == "tool_use", f"This cell needs a finished call, but the stop reason is {stop}."
 
-assert article == stream.get_final_message().content[0].input
+text = "".join(event.partial_json for event in input_events)
+article = json.loads(text or "{}")
+for key, value in article.items():
+    print(f"{key}: {str(value)[:70]}…")
+
+assert article == message.content[-1].input, "This cell expected the SDK to parse the same input."
 
 # %% [markdown]
-# The helper makes those events out of the raw ones that you met in lesson 04. `msglab.record`
-# keeps the raw events with their times, so we can study them at leisure. Here are the one that
-# opens the call and the two deltas after it.
+# The SDK makes each `InputJsonEvent` out of a raw event, of the kind that you met in lesson 04. It
+# gives you the raw events too. Here are the one that opens the call, and the two deltas after it.
 
 # %%
-buffered = msglab.record(client, **request_for(save_article, ARTICLE))
-
-opening, *deltas = [e.data for e in buffered.events if e.name.startswith("content_block")]
-print(opening["content_block"], deltas[0], deltas[1], sep="\n")
-
-assert opening["content_block"]["input"] == {}
+raw_events = [event for event in events if event.type != "input_json"]
+for event in raw_events[1:4]:
+    print(event.to_dict())
 
 # %% [markdown]
 # The opening event has the call's `id` and `name`, and an `input` of `{}`. That is a
 # **placeholder**: code that reads it there sees a call with no arguments. The deltas do not repeat
-# the `id`. They carry the block's `index`, and when a reply holds several calls, that is how you
-# know whose fragment is whose.
+# the `id`. They have the block's `index`. When a reply holds several calls, the index tells you
+# which call a fragment belongs to.
 #
 # ### Exercise 1: collect the inputs
 #
-# Write `collect_inputs(events)`. It takes the raw events of a finished reply, as
-# `create(stream=True)` yields them, and returns a dict from each call's `id` to its parsed input.
-# The reply may hold text, several calls, or a call with no arguments, whose only fragment is `""`.
+# Write `collect_inputs(events)`. It takes the raw events of a finished reply, such as `raw_events`
+# or those of `create(stream=True)`. It returns a dict from each call's `id` to its parsed input.
+#
+# - The reply may hold text, and any number of calls.
+# - A call with no arguments has only the fragment `""`. Its input is `{}`.
 #
 # The events are objects, with the fields that you see above: `event.type`, `event.index`,
-# `event.content_block.id`, `event.delta.partial_json`. *About 8 lines.*
+# `event.content_block.id`, `event.delta.partial_json`. *About 10 lines.*
 
 
 # %% tags=["exercise"]
@@ -155,140 +163,152 @@ def collect_inputs(events):
     ids, texts = {}, {}
     for event in events:
         if event.type == "content_block_start" and event.content_block.type == "tool_use":
-            ids[event.index], texts[event.index] = event.content_block.id, ""
+            ids[event.index] = event.content_block.id
+            texts[event.index] = ""
         elif event.type == "content_block_delta" and event.delta.type == "input_json_delta":
             texts[event.index] += event.delta.partial_json
-    return {ids[index]: json.loads(text or "{}") for index, text in texts.items()}
+    inputs = {}
+    for index, text in texts.items():
+        inputs[ids[index]] = json.loads(text or "{}")
+    return inputs
     ### END SOLUTION
 
 
 # %% [markdown]
-# ## Where the time goes
+# ## Two ways to send the same input
 #
-# Now draw the recording. We always record first and draw afterwards: drawing inside the loop would
-# hold up the fragments, and make stalls of our own.
-
-# %%
-views.arrival_chart({"buffered": buffered})
-
-# %% [markdown]
-# A staircase of two steps, and the input has two top-level keys. That is the whole secret. By
-# default the API **buffers** tool input: it holds back each top-level key and its value until the
-# model has finished that value, and then sends it in a burst of tiny fragments. While it holds
-# back, you get nothing but the odd ping.
-#
-# The rule is short enough to write down. Given when the model *wrote* each character, this says
-# when you *receive* it:
-#
-# ```python
-# def buffer(pairs):                # each top-level pair: its text, and when its end was written
-#     for text, finished_at in pairs:
-#         for piece in tiny_pieces(text):
-#             yield finished_at, piece
-# ```
-#
-# The stall grows with the value. Ours lasts seconds. For a value of 4,000 tokens, one user has
-# reported two minutes of silence.
-#
-# ## Ask for it as it is written
+# The two bursts are no accident. By default the API **buffers** tool input. It holds back each
+# **top-level** key and its value until the model has finished that value. Then it sends them in a
+# burst of tiny fragments. Our input has two top-level keys, `abstract` and `meta`. While the API
+# holds one back, you get nothing but an occasional ping.
 #
 # One field on the tool turns buffering off: `eager_input_streaming`. The result is called
-# **fine-grained** streaming. The events are of the same types, so your reading code stays as it is.
-#
-# > **Predict.** Will the fine-grained call *finish* sooner? Will it come in more fragments, or in
-# > fewer?
+# **fine-grained** streaming. The events have the same types, so the code that collects them stays
+# the same. It works on all models and all platforms, and needs no beta header. The field is only
+# for user-defined tools, which are those that you describe with an `input_schema`. Anthropic's own
+# tools, such as web search, do not take it.
+
 
 # %%
-eager_article = {**save_article, "eager_input_streaming": True}
-fine = msglab.record(client, **request_for(eager_article, ARTICLE))
+def both_requests(tool, prompt, max_tokens=4000):
+    eager_tool = {**tool, "eager_input_streaming": True}
+    return {
+        "buffered": request_for(tool, prompt, max_tokens),
+        "fine-grained": request_for(eager_tool, prompt, max_tokens),
+    }
 
-both = {"buffered": buffered, "fine-grained": fine}
-views.arrival_chart(both)
 
 # %% [markdown]
-# The ramp is the model writing. The staircase is the same writing, held back. They meet at the end
-# of each top-level value, and they finish together: fine-grained streaming makes nothing faster,
-# it only stops the waiting. (Live, these are two different articles, so the lines match less well.)
+# `msglab.watch` sends both requests at once, and draws them while they arrive. The name of each
+# field lights up when its value is complete.
 #
-# Now for the fragments. Most people expect "fine-grained" to mean smaller ones.
+# > **Predict.** Which mode will show its first character sooner? Which will *finish* sooner?
 
 # %%
-pieces = {name: trace.tool_inputs[0].fragments for name, trace in both.items()}
-for name, fragments in pieces.items():
-    mean, middle = len("".join(fragments)) / len(fragments), len(fragments) // 2
-    print(f"{name}: {len(fragments)} fragments, of {mean:.0f} characters on average")
-    print("  ", fragments[middle : middle + 3])
-
-assert len(pieces["fine-grained"]) < len(pieces["buffered"])
+both = msglab.watch(client, both_requests(save_article, ARTICLE))
 
 # %% [markdown]
-# They are **fewer and longer**, on average. The name is about timing, and small pieces are no sign
-# of a smooth stream: the buffered ones came in two heaps.
+# The fine-grained line climbs steadily: that is the model writing. The buffered line has two big
+# steps: that is the same writing, held back. The lines meet at the end of each top-level value, and
+# they finish together. Fine-grained streaming does not make the model faster. It only shows you the
+# input sooner. (Live, these are two different articles, so the lines match less well.)
 #
-# Here is what your user would see. Press ▶, or drag the slider.
+# Press **Play**, or drag the slider.
 #
-# 1. Stop at 1.5 s. What could each program show by then?
-# 2. Find the moment at which `word_count` appears on the right. How long until it does on the left?
+# 1. Stop at 1.5 s. What can each program show its user?
+# 2. Find the moment at which `word_count` lights up in the fine-grained stream. How much later does
+#    it light up in the buffered one?
+#
+# The silence grows with the value. Ours lasts seconds. For a value of 4,000 tokens, one user of the
+# real API has reported two minutes.
+#
+# The rule of buffering is short enough to run. `buffer` takes the fine-grained trace, which shows
+# when the model wrote each piece. It works out what the API would have sent, and when. A
+# `msglab.Scanner` reads JSON in pieces, and tells us which values each piece completes.
+
 
 # %%
-views.replay(both)
+def buffer(trace):
+    scanner, held = msglab.Scanner(), ""
+    for event in trace.events:
+        if event.type == "input_json_delta":
+            held += event.text
+            for field in scanner.feed(event.text):
+                if len(field.path) == 1:  # a top-level value is complete
+                    yield event.t, field.path[0], held
+                    held = ""
+
+
+for seconds, key, held in buffer(both["fine-grained"]):
+    print(f"{seconds:.1f} s: {key} is complete, so send {len(held)} characters")
 
 # %% [markdown]
+# Those are the two steps of the buffered line, or very near them. A fine-grained fragment can run
+# a few words past the end of a value.
+#
+# > **Predict.** The two modes send the same input. Which one uses more fragments?
+
+# %%
+for mode, trace in both.items():
+    fragments = [event.text for event in trace.events if event.type == "input_json_delta"]
+    cut_words = 0
+    for before, after in pairwise(fragments):
+        if before[-1:].isalpha() and after[:1].isalpha():
+            cut_words += 1
+    print(f"{mode}: {len(fragments)} fragments, {cut_words} cuts inside a word")
+    print("  ", fragments[8:12])
+
+# %% [markdown]
+# The buffered one. Fine-grained fragments are usually **fewer and longer**, and they break fewer
+# words. The name is about timing, and not about size. Small fragments do not mean a smooth stream:
+# the buffered ones came in two bursts.
+#
 # ## When can I use a field?
 #
-# Characters please a reader, but a program wants whole values. Say that you need `word_count` to
-# size a progress bar. The model writes it straight after the abstract, and it is only a few
-# characters long.
-#
-# > **Predict.** With buffering, does `word_count` arrive with the abstract, or with the review?
+# A reader wants characters, but a program wants whole values. Suppose that you need `word_count`
+# for a progress bar. It is only a few characters long, and the model writes it straight after the
+# abstract. This chart shows when each value was complete.
 
 # %%
 views.field_chart(both)
 
 # %% [markdown]
-# With the review. Buffering knows only the **top level**, and `word_count` is inside `meta`, so it
-# waits for all of `meta`. The two long strings gain nothing as *values*: a string is whole only
-# when its last character is written, and the fine-grained fragment that holds it may even run on
-# for a few words more.
+# With buffering, `word_count` comes with the review. Buffering knows only the top level, so
+# `word_count` waits for all of `meta`. The two long strings gain nothing as *values*. A string is
+# complete only when its last character is written, in either mode.
 #
-# So you have a second lever, and it works with buffering on: **the shape of the schema**. Put a
-# short field that you need early at the top level, and ahead of the long ones. Models tend to
-# write keys in the order of `properties`. It is a habit and not a promise, so use it to show things
-# sooner, and never to decide what a value means.
+# So there is a second way to get a value sooner, and it works with buffering on: **change the
+# schema**. Put a short field that you need early at the top level, before the long ones. Models
+# usually write keys in the order of `properties`. That is a habit and not a promise. Use it to show
+# things sooner, and never to decide what a value means.
+#
+# > **Try it.** In `save_article`, add the line `"word_count": {"type": "integer"},` just above the
+# > line `"abstract": {"type": "string"},`. Run that cell, the `watch` cell and the chart above
+# > again. When does the buffered stream give you this `word_count`?
 #
 # ### Exercise 2: get a field early
 #
 # Write `field_first(tool, name)`. It returns a copy of the tool whose schema lists the top-level
-# property `name` first, and leaves the original as it was. The check streams a buffered call to
-# your tool and sees what arrives first. *About 4 lines.*
+# property `name` first. Nothing else differs, and the original does not change. The check streams
+# a buffered call to your tool, and sees what arrives first. *About 4 lines.*
 
 
 # %% tags=["exercise"]
 def field_first(tool, name):
     ### BEGIN SOLUTION
-    tool = copy.deepcopy(tool)
-    schema = tool["input_schema"]
-    schema["properties"] = {name: schema["properties"][name], **schema["properties"]}
-    return tool
+    new_tool = copy.deepcopy(tool)
+    properties = new_tool["input_schema"]["properties"]
+    new_tool["input_schema"]["properties"] = {name: properties[name], **properties}
+    return new_tool
     ### END SOLUTION
 
 
 # %% [markdown]
-# ## The best case, and the worst
+# ## Two more tools
 #
-# Fine-grained streaming gains most when one value is nearly the whole input, as when a tool writes
-# a file. This function records any tool both ways.
-
+# The first one writes a file.
 
 # %%
-def record_both(client, tool, prompt):
-    eager = {**tool, "eager_input_streaming": True}
-    return {
-        "buffered": msglab.record(client, **request_for(tool, prompt)),
-        "fine-grained": msglab.record(client, **request_for(eager, prompt)),
-    }
-
-
 make_file = {
     "name": "make_file",
     "description": "Write lines of text to a file.",
@@ -303,16 +323,28 @@ make_file = {
 }
 
 # %% [markdown]
-# > **Predict.** The lines are separate strings in a list. With buffering, do they arrive one by
-# > one? (This cell takes about ten seconds.)
+# > **Predict.** Each line of the poem is a separate string in a list. How many steps will the
+# > buffered line have?
 
 # %%
-poem = record_both(client, make_file, "Save a poem of 32 lines about a night ferry as ferry.txt.")
+POEM = "Save a poem of 32 lines about a night ferry as ferry.txt."
+poem = msglab.watch(client, both_requests(make_file, POEM, max_tokens=3000))
 views.field_chart(poem)
 
 # %% [markdown]
-# They do not. The list is one top-level value, so its first line, `lines_of_text[0]`, waits for its
-# last. Fine-grained, you could show that line almost at once. Now the other extreme:
+# Two: a very small one for `filename`, and one for the whole poem. The list is one top-level value,
+# so its first line, `lines_of_text[0]`, waits for its last. Fine-grained streaming gains most
+# here, where one value is nearly the whole input.
+#
+# > **Try it.** Ask for `100 lines`. What happens to the longest silence in each mode? (The
+# > simulator has only one poem, so it writes filler lines.)
+#
+# Buffering also changes what you get from a reply that is cut.
+#
+# > **Try it.** Change `max_tokens=3000` to `max_tokens=200`. Both replies stop in the middle of the
+# > poem. How much of it does each mode give you?
+#
+# The second tool starts a timer.
 
 # %%
 set_timer = {
@@ -324,34 +356,36 @@ set_timer = {
         "required": ["minutes", "label"],
     },
 }
-views.field_chart(record_both(client, set_timer, "Give me four minutes for the tea."))
+timer = msglab.watch(client, both_requests(set_timer, "Give me four minutes for the tea."))
 
 
 # %% [markdown]
-# Nothing that a person could notice: no value is long enough to be held back for long. Most tool
+# Nobody would notice a difference. Each value is short, so none is held back for long. Many tool
 # calls are like this one.
 #
 # ## Your own input
 #
-# The playground streams any input both ways. It uses a simulator of its own, whichever back end you
-# are on, because there we can dictate the reply: `sim.queue` sets what the model says next, and
-# `realtime=False` works out the times without waiting for them.
+# The playground streams any input in both modes. It always uses a simulator of its own, because
+# there we can choose the reply. `sim.queue` sets what the model says next, and `realtime=False`
+# works out the times without waiting. `max_tokens` is the most that the model allows.
 
 
 # %%
 def both_modes(tool_input, tokens_per_second):
     sim = msglab.Simulator(realtime=False, tokens_per_second=tokens_per_second)
-    reply = {"content": [{"type": "tool_use", "name": "save", "input": tool_input}]}
-    sim.queue(reply, reply)
     tool = {"name": "save", "input_schema": {"type": "object"}}
-    return record_both(sim.client(), tool, "Save it.")
+    traces = {}
+    for mode, request in both_requests(tool, "Save it.", MODELS[MODEL].max_output).items():
+        sim.queue({"content": [{"type": "tool_use", "name": "save", "input": tool_input}]})
+        traces[mode] = msglab.record(sim.client(), **request)
+    return traces
 
 
 # %% [markdown]
 # Edit the JSON and press **Stream it**. Predict each result first.
 #
-# 1. Choose `title` under **Write first**. How soon can each mode use it now?
-# 2. Wrap everything in one key, as `{"post": {...}}`. What happens to the staircase?
+# 1. Choose `title` under **Write first**. How soon can each mode use it?
+# 2. Put everything under one key, as `{"post": {...}}`. How many steps are left?
 # 3. Slow the model to 30 tokens a second. Does the shape change, or only the scale?
 
 # %%
@@ -364,78 +398,96 @@ post = {
 views.playground(both_modes, post)
 
 # %% [markdown]
-# ## The older switch
+# ## The legacy header
 #
 # Before the field existed, a beta header turned fine-grained streaming on for all the tools of a
-# request. You will meet it in older code, and it still works. With three states of the field and
-# two of the header, there are six combinations. We try them all on a simulator, and tell the modes
-# apart by their longest stall.
+# request. You will see it in older code, and it still works. The field can be absent, `True` or
+# `False`, and the header can be there or not. That makes six combinations.
+#
+# We try each on a simulator, with an input that is one long value. If there is a silence of more
+# than a second, the input was buffered.
 
 # %%
 LEGACY = "fine-grained-tool-streaming-2025-05-14"
-quick = msglab.Simulator(realtime=False).client()
+save_note = {"name": "save_note", "input_schema": {"type": "object"}}
 
 
-def mode(field, betas):
-    tool = save_article if field == "absent" else {**save_article, "eager_input_streaming": field}
-    headers = {"anthropic-beta": ",".join(betas)} if betas else {}
-    trace = msglab.record(quick, **request_for(tool, ARTICLE), extra_headers=headers)
-    return "buffered" if trace.to_frame()["t"].diff().max() > 1 else "fine-grained"
+def mode_of(tool, betas):
+    sim = msglab.Simulator(realtime=False)
+    call = {"type": "tool_use", "name": "save_note", "input": {"text": "Buy more tea. " * 60}}
+    sim.queue({"content": [call]})
+    trace = msglab.record(sim.client(), betas=betas, **request_for(tool, "Save it."))
+    silences = trace.to_frame()["t"].diff()
+    return "buffered" if silences.max() > 1 else "fine-grained"
 
 
-rows = [(field, mode(field, []), mode(field, [LEGACY])) for field in ("absent", True, False)]
+# %% [markdown]
+# > **Predict.** The tool says `False`, and the header is there. Which mode do you get?
+
+# %%
+rows = [("absent", mode_of(save_note, None), mode_of(save_note, [LEGACY]))]
+for value in (True, False):
+    tool = {**save_note, "eager_input_streaming": value}
+    rows.append((value, mode_of(tool, None), mode_of(tool, [LEGACY])))
 pd.DataFrame(rows, columns=["eager_input_streaming", "no header", "legacy header"])
 
 # %% [markdown]
-# The field always wins, and the header only fills in for tools that do not say. Prefer the field.
-# It lets you choose tool by tool, and the header is refused outright in a request that also has
-# Anthropic's computer or browser toolset. (The refusal is documented; its wording here is ours.)
+# Buffered. The field always decides, and the header counts only for tools that do not have the
+# field. Prefer the field, because it lets you choose for each tool. Also, the API refuses the header
+# in a request that has Anthropic's computer or browser toolset. (The refusal is documented. Its
+# wording here is the simulator's.)
 
 # %%
-request = request_for(save_article, ARTICLE)
+request = request_for(save_note, "Save it.")
 request["tools"].append({"type": "computer_toolset_20260801"})
 try:
-    quick.messages.create(**request, extra_headers={"anthropic-beta": LEGACY})
+    msglab.Simulator(realtime=False).client().beta.messages.create(**request, betas=[LEGACY])
 except anthropic.BadRequestError as error:
     print(error.status_code, error.api_message)
 
 # %% [markdown]
 # ### Exercise 3: which mode?
 #
-# You are reviewing someone's code. Write `is_fine_grained(tool, betas)`, which says whether that
-# tool's input will be fine-grained. `betas` is the list of names in the request's `anthropic-beta`
-# header. *About 2 lines.*
+# You are reviewing someone's code. Write `is_fine_grained(tool, betas)`. It returns `True` if that
+# tool's input will be fine-grained, and `False` if it will be buffered. `betas` is the list of names
+# in the request's `anthropic-beta` header. It may hold other names than `LEGACY`. *About 4 lines.*
 
 
 # %% tags=["exercise"]
 def is_fine_grained(tool, betas):
     ### BEGIN SOLUTION
     field = tool.get("eager_input_streaming")
-    return LEGACY in betas if field is None else field
+    if field is not None:
+        return field
+    return LEGACY in betas
     ### END SOLUTION
 
 
 # %% [markdown]
 # ## How to choose
 #
-# Why is buffering the default, if it only makes you wait? Because the API uses the wait to check
-# that each value is JSON. Turn it off, and you get what the model wrote, **whether or not it
-# parses**. That is the price, and [lesson 06](06_invalid_json.ipynb) shows how to pay it. Do not
-# expect too much of the check, though: buffered input can still miss your schema, or be cut short
-# as in lesson 02.
+# Why is buffering the default, if it makes you wait? The API uses the wait to check that each value
+# is JSON. Turn it off, and you get what the model wrote, **even if it does not parse**.
+# [Lesson 06](06_invalid_json.ipynb) shows how to handle that. The check has limits too: buffered
+# input can still break your schema, or be cut by `max_tokens`.
 #
 # | Your tool's input | Choose |
 # |---|---|
 # | A few short values | Buffered. There is nothing to gain. |
-# | A long value that nobody watches | Buffered, unless a timeout on the way cuts silent streams. |
-# | A short value needed early, beside a long one | Buffered, with the short one first and at the top level. |
-# | A long value that someone watches | Fine-grained, with a reader that expects broken JSON. |
+# | A long value that nobody watches | Buffered, unless a proxy or a timeout ends silent streams. |
+# | A short value that you need early, and a long one | Buffered, with the short one first and at the top level. |
+# | A long value that someone watches | Fine-grained, with code that expects invalid JSON. |
 #
 # ## Recap
 #
 # - Tool input arrives as fragments of text. Join them by block `index`, and parse at the end.
 #   `input: {}` is a placeholder, and `snapshot` is already a dict.
-# - By default the API releases one **top-level** key at a time. A nested field waits for its parent.
-# - `"eager_input_streaming": True` on a tool sends its input as it is written, in fewer and longer
-#   fragments. It starts sooner, ends no sooner, and is not checked.
+# - By default the API sends one **top-level** key at a time. A nested field waits for its parent.
+# - `"eager_input_streaming": True` on a user-defined tool sends its input as it is written, in
+#   fewer and longer fragments. It starts sooner, ends no sooner, and is not checked.
 # - The tool's field overrides the legacy header.
+#
+# **Official pages:**
+# [Fine-grained tool streaming](https://platform.claude.com/docs/en/agents-and-tools/tool-use/fine-grained-tool-streaming) ·
+# [Streaming messages](https://platform.claude.com/docs/en/build-with-claude/streaming) ·
+# [Beta headers](https://platform.claude.com/docs/en/api/beta-headers)

@@ -2,7 +2,7 @@
 # title = "Streaming"
 # question = "How do I show a reply as it is written?"
 # minutes = 30
-# marks = "The wait 6, the wire 11, what is final 16, exercises 26"
+# marks = "The wait 5, the wire 11, what is final 16, exercises 26"
 # mistakes = "Adding up usage; timing the first event and not the first text"
 # ///
 
@@ -85,8 +85,6 @@ print(f"\n\nfirst text after {times[0]:.1f} s, last after {times[-1]:.1f} s")
 # %%
 print(message.stop_reason, message.usage.output_tokens)
 
-assert isinstance(message, type(reply)), "This cell expected both replies to be messages."
-
 # %% [markdown]
 # `msglab.watch` draws a stream while it arrives. It takes a client and the arguments of `create()`.
 # The line counts the characters that have come. Each step up is one piece of text, and each flat
@@ -166,8 +164,7 @@ for event in events:
         last = event
 
 # %% [markdown]
-# > **Predict.** You want the number of input tokens. Should you take the first count, the last
-# > count, or their sum?
+# > **Predict.** You want the number of input tokens. Is it the last count, or the sum of the two?
 
 # %%
 print("at the start:", first.message.usage.input_tokens)
@@ -309,8 +306,7 @@ print(f"{clock.now() - start:.1f} s  for all {len(terms)}")
 # Streaming shows the writing, so it helps only when there is a lot of writing to show.
 
 # %%
-short = msglab.record(client, **request_for("Is the moon bigger than the Earth? One word."))
-views.waiting_chart(short)
+short = msglab.watch(client, **request_for("Is the moon bigger than the Earth? One word."))
 
 # %% [markdown]
 # Almost all of this wait came before the first token, and streaming cannot make that part shorter.

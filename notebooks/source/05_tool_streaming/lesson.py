@@ -282,9 +282,12 @@ views.field_chart(both)
 # usually write keys in the order of `properties`. That is a habit and not a promise. Use it to show
 # things sooner, and never to decide what a value means.
 #
-# > **Try it.** In `save_article`, add the line `"word_count": {"type": "integer"},` just above the
-# > line `"abstract": {"type": "string"},`. Run that cell, the `watch` cell and the chart above
-# > again. When does the buffered stream give you this `word_count`?
+# > **Try it.** In `save_article`, add the line `"title": {"type": "string"},` just above the line
+# > `"abstract": {"type": "string"},`. Run that cell, the `watch` cell and the chart above again.
+# > How many steps does the buffered line have? When can you use the title?
+#
+# A number gains less from this than a string does. Its digits arrive early, but it has no closing
+# quote. You know that it is complete only when the next character comes, in the next burst.
 #
 # ### Exercise 2: get a field early
 #
@@ -360,8 +363,8 @@ timer = msglab.watch(client, both_requests(set_timer, "Give me four minutes for 
 
 
 # %% [markdown]
-# Nobody would notice a difference. Each value is short, so none is held back for long. Many tool
-# calls are like this one.
+# Look at the time axis: the modes differ by a few tenths of a second at most. Each value is short,
+# so none is held back for long. Many tool calls are like this one.
 #
 # ## Your own input
 #

@@ -202,7 +202,8 @@ def both_requests(tool, prompt, max_tokens=4000):
 # `msglab.watch` sends both requests at once, and draws them while they arrive. The name of each
 # field lights up when its value is complete.
 #
-# > **Predict.** Which mode will show its first character sooner? Which will *finish* sooner?
+# > **Predict.** Which mode will start sooner? Which will *finish* sooner? Which will send more
+# > fragments?
 
 # %%
 both = msglab.watch(client, both_requests(save_article, ARTICLE))
@@ -246,7 +247,7 @@ for seconds, key, held in buffer(both["fine-grained"]):
 # Those are the two steps of the buffered line, or very near them. A fine-grained fragment can run
 # a few words past the end of a value.
 #
-# > **Predict.** The two modes send the same input. Which one uses more fragments?
+# Now look at the fragments. You might expect "fine-grained" to mean smaller ones.
 
 # %%
 for mode, trace in both.items():
@@ -259,7 +260,7 @@ for mode, trace in both.items():
     print("  ", fragments[8:12])
 
 # %% [markdown]
-# The buffered one. Fine-grained fragments are usually **fewer and longer**, and they break fewer
+# It is the opposite. Fine-grained fragments are usually **fewer and longer**, and they break fewer
 # words. The name is about timing, and not about size. Small fragments do not mean a smooth stream:
 # the buffered ones came in two bursts.
 #

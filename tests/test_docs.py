@@ -27,6 +27,16 @@ def test_example_of_the_reference_runs(example):
     exec(example, {"__name__": "example"})
 
 
+@pytest.mark.parametrize("name", ["own-code.md", "simulator.md"])
+def test_examples_of_a_guide_run_in_order(name, msglab_sim):
+    examples = blocks((ROOT / "docs" / name).read_text(encoding="utf-8"), "python")
+    assert examples
+    variables = {"__name__": "example"}
+    exec("\n".join(examples), variables)
+    for test in [value for key, value in variables.items() if key.startswith("test_")]:
+        test(msglab_sim)
+
+
 def test_the_reference_names_every_public_name():
     names = [*msglab.__all__, *msglab.views.__all__, *msglab.checks.__all__]
     assert [name for name in names if not re.search(rf"\b{name}\b", REFERENCE)] == []

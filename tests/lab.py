@@ -74,7 +74,7 @@ def open_lesson(page, lesson):
     page.wait_for_function(
         """path => {
             const panel = jupyterapp.shell.currentWidget;
-            return panel.context.path === path && panel.sessionContext.session?.kernel?.status === "idle";
+            return panel.context.path === path && panel.sessionContext.isReady;
         }""",
         arg=f"{lesson}.ipynb",
     )

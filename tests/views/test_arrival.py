@@ -136,7 +136,7 @@ def test_an_interrupted_trace_is_marked(draw):
 
 def test_words_that_no_font_has_are_given_to_the_browser():
     trace = both({"a": 1})["buffered"]
-    assert "text/html" not in views.arrival_chart({"чай": trace})._repr_mimebundle_()[0]
+    assert "<small>" not in views.arrival_chart({"чай": trace}).html
     rare = "\U00013000"  # a hieroglyph
     assert f"{rare}: " in views.arrival_chart({rare: trace}).html.partition("<small>")[2]
 

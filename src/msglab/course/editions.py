@@ -102,7 +102,10 @@ def without_kernel(notebook: Notebook) -> Notebook:
     notebook.metadata.pop("language_info", None)
     for cell in notebook.cells:
         for holder in (cell, *cell.get("outputs", [])):
-            holder.get("data", {}).pop(WIDGET, None)
+            data = holder.get("data", {})
+            data.pop(WIDGET, None)
+            if "image/png" in data and re.fullmatch("<img [^>]*>", data.get("text/html", "")):
+                del data["text/html"]  # the same picture again; the metadata has its alt text
             if "execution_count" in holder:
                 holder.execution_count = None
     return notebook

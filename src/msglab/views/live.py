@@ -20,7 +20,7 @@ class LiveChart:
     """Whoever records puts events in a lane's inbox and does no more. Drawing happens apart."""
 
     def __init__(self, requests: dict[str, Json], title: str) -> None:
-        self.lanes = {name: Lane(name, request) for name, request in requests.items()}
+        self.lanes = {name: Lane(str(name), request) for name, request in requests.items()}
         self.inboxes = {name: deque[Event]() for name in requests}
         self.traces: dict[str, Trace] = {}  # of the streams that have ended
         self._title = title

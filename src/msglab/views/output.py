@@ -80,8 +80,7 @@ class Picture:
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         data = {"image/png": base64.b64encode(self.png).decode(), "text/plain": repr(self)}
-        if self._lacks_glyphs():
-            data["text/html"] = self.html
+        data["text/html"] = self.html  # JupyterLab gives a bare PNG no alt text
         return data, {"image/png": {"width": PIXELS, "alt": self.alt}}
 
 

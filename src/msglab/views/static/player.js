@@ -2,7 +2,9 @@
 // player.py describes the book, and calls mount().
 
 export async function mount(element, packed) {
+  element.style.minHeight = "540px"; // or the page would jump as a live chart becomes its replay
   const book = await unpack(packed);
+  element.style.minHeight = "";
   const screen = make("div");
   const readout = make("output");
   const slider = make("input", {
@@ -26,6 +28,8 @@ export async function mount(element, packed) {
   if (book.checkbox) controls.append(make("label", {}, box, ` ${book.checkbox}`));
   // Or JupyterLab would take the arrow keys and Enter for itself.
   controls.dataset.lmSuppressShortcuts = "true";
+  // Wide enough for the longest, so that the slider keeps its size while it is dragged.
+  readout.style.minWidth = `${book.readouts.at(-1).length + 1}ch`;
   readout.ariaLive = "off"; // the slider says its own value
   controls.addEventListener("input", () => show(slider.value));
 

@@ -78,7 +78,7 @@ class Lane:
 
     def close(self, trace: Trace) -> None:
         self.timed = all(event.t is not None for event in trace.events)
-        self.end = trace.duration or max(moments(trace), default=0)
+        self.end = max([trace.duration or 0, *moments(trace)])
         self.source, self.remark = trace.source, remark(trace)
 
     def fragments(self, now: float) -> int:

@@ -4,56 +4,98 @@ import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from types import NoneType
 from typing import Any
 
+import msglab
 from msglab import Trace, record
-from msglab.checks import Answer, Case, Json, ask, call, exercise, reply, simulator
+from msglab.checks import Answer, Case, Json, ask, call, exercise, reply, simulator, text_of
 
-from .desk import HANDBOOK, TOOLS, Desk, Words, cache_miss, flawless, mentions
-from .scenarios import DONE, FILE, LOOPS, PLAIN, PREVIEWS, REPLIES
+from .desk import (
+    CACHE_MISTAKES,
+    LONG_HANDBOOK,
+    TOOLS,
+    Desk,
+    Words,
+    cache_miss,
+    flawless,
+    mentions,
+)
+from .scenarios import DONE, FIRST, LOOPS, PLAIN, PREVIEWS, REPLIES
 
 EAGER = [tool | {"eager_input_streaming": True} for tool in TOOLS]
+HISTORY = [
+    {"role": "user", "content": "Is it grey or gray?"},
+    {"role": "assistant", "content": "Grey."},
+    {"role": "user", "content": "And how do I write a date?"},
+]
 
 
-def _sent(answer: Answer, question: str, tools: list[Json]) -> Trace:
-    request = answer([{"role": "user", "content": question}], copy.deepcopy(tools), HANDBOOK)
-    return record(simulator(reply(call("save_file", FILE))).client(), **request)
+def _sent(answer: Answer, messages: list[Json], tools: list[Json]) -> Trace:
+    request = answer(copy.deepcopy(messages), copy.deepcopy(tools), LONG_HANDBOOK)
+    return record(simulator(DONE).client(), **request)
 
 
-def _first_request(answer: Answer) -> Words:
-    trace = _sent(answer, "Save the log.", TOOLS)
-    offered = sorted(tool["name"] for tool in trace.request.get("tools", []))
-    if offered != [tool["name"] for tool in TOOLS]:
-        return Words(f"the tools sent were {offered}")
-    if "Save the log." not in str(trace.request["messages"]):
-        return Words("the question was not sent")
-    if trace.stop_reason != "tool_use":
-        return Words(f"the file was cut off, at max_tokens={trace.request['max_tokens']}")
-    stall = max(b - a for a, b in pairwise(event.t or 0 for event in trace.events))
-    return Words(f"the stream stalled for {stall:.0f} seconds" if stall > 1 else "")
+def _first_request(answer: Answer) -> Json:
+    trace = _sent(answer, HISTORY, TOOLS)
+    request, whole_tools = trace.request, []
+    for sent in request.get("tools", []):
+        if any(tool.items() <= sent.items() for tool in TOOLS):
+            whole_tools.append(sent["name"])
+    return {
+        "model": request["model"],
+        "max_tokens": request["max_tokens"],
+        "messages": [text_of(message["content"]) for message in request["messages"]],
+        "tools sent whole": sorted(whole_tools),
+        "input of save_file": trace.modes.get("save_file"),
+    }
 
 
 def _second_request(tools: list[Json], answer: Answer) -> Words:
-    first, second = _sent(answer, "Grey or gray?", TOOLS), _sent(answer, "And dates?", tools)
+    first, second = _sent(answer, HISTORY[:1], TOOLS), _sent(answer, HISTORY[2:], tools)
     return Words(cache_miss(first.request, second.request))
 
 
 def _arguments_kept(answer: Answer) -> Words:
-    given = ask()["messages"], copy.deepcopy(TOOLS[::-1])
-    answer(*given, HANDBOOK)
-    return Words("" if given == (ask()["messages"], TOOLS[::-1]) else "an argument was changed")
+    messages, tools = copy.deepcopy(HISTORY), copy.deepcopy(TOOLS[::-1])
+    answer(messages, tools, LONG_HANDBOOK)
+    if tools != TOOLS[::-1]:
+        return Words("`tools` was changed")
+    return Words("" if messages == HISTORY else "`messages` was changed")
 
 
-@exercise(returns=dict)
+@exercise(
+    returns=dict,
+    hints=[
+        "What comes before the end of the handbook in the prefix? Is all of it the same each time?",
+        "Lesson 07 shows `system` as a list of blocks with a breakpoint. Lesson 05 shows the field "
+        "of a tool that turns buffering off.",
+        "Sort the tools by name, into a new list. Copy each one, and add `eager_input_streaming`. "
+        "Return a dict with `model`, `max_tokens`, `tools`, `system` and `messages`.",
+    ],
+    why="The prefix is the tools and then the system prompt, so a fixed order of tools keeps the "
+    "cache valid. The breakpoint is on the handbook's block, before the question that changes. "
+    "`sorted` and `|` make copies, so the caller's tools stay as they were.",
+)
 def writing_request() -> Iterator[Case]:
     yield Case(
-        "the file streams smoothly",
-        "three tools, and a reply that saves a long file",
+        "a whole request",
+        "three messages, three tools and a handbook",
         _first_request,
-        flawless("the request is accepted, and the file arrives as it is written"),
-        "Return a dict with `model`, `max_tokens` of 4096, `system`, `tools` and `messages`.",
-        [(mentions("stalled"), "That input is buffered. Set `eager_input_streaming` on the tool.")],
+        {
+            "model": msglab.MODEL,
+            "max_tokens": 4096,
+            "messages": [message["content"] for message in HISTORY],
+            "tools sent whole": [tool["name"] for tool in TOOLS],
+            "input of save_file": "fine-grained",
+        },
+        rule="The request has `msglab.MODEL`, a `max_tokens` of 4096, and all the messages and tools.",
+        mistakes=[
+            (
+                lambda got: got["input of save_file"] == "buffered",
+                "The input of `save_file` is buffered. Set `eager_input_streaming` on the tool.",
+            )
+        ],
     )
     cached = flawless("the second request reads the handbook from the cache")
     yield Case(
@@ -61,35 +103,37 @@ def writing_request() -> Iterator[Case]:
         "two conversations, with different questions",
         partial(_second_request, TOOLS),
         cached,
-        "The marker goes on the handbook's own block, with nothing that changes at or ahead of it.",
-        [
-            (mentions("not sent"), "Send the handbook, as a text block in `system`."),
-            (
-                mentions("nothing was written"),
-                "Nothing is cached without a `cache_control` marker.",
-            ),
-        ],
+        rule="The handbook is the system prompt. A new conversation must read it from the cache, "
+        "so nothing may change before its breakpoint.",
+        mistakes=CACHE_MISTAKES,
     )
     yield Case(
         "the tools come in another order",
         "the same again, with the list of tools reversed the second time",
         partial(_second_request, TOOLS[::-1]),
         cached,
-        "Tools are the start of the prefix, so their order counts. Sort them by name.",
+        rule="The cache must be read even if `tools` comes in another order. Tools start the prefix.",
+        mistakes=CACHE_MISTAKES,
     )
     yield Case(
         "the arguments are left alone",
         "a history and a list of tools",
         _arguments_kept,
         flawless("both are as they were"),
-        "Make copies: `sorted(...)` and `{**tool, ...}` leave the caller's tools as they were.",
+        rule="The function does not change its arguments.",
+        mistakes=[
+            (
+                mentions("`tools` was"),
+                "The caller's tools were changed. `sorted(...)` and `tool | {...}` make copies.",
+            )
+        ],
     )
 
 
 def _around(
     read: Callable[..., Trace] | None = None, settle: Callable[..., object] | None = None
 ) -> Answer:
-    """An assistant for fair weather, made of the learner's part and ours for the rest."""
+    """An assistant for when nothing breaks, made of the learner's part and ours for the rest."""
 
     def assistant(
         client: Any, messages: list[Any], _: object, functions: Json, handbook: str, show: Answer
@@ -108,49 +152,88 @@ def _around(
 def _settle(trace: Trace, functions: Json, messages: list[Any]) -> None:
     messages.append({"role": "assistant", "content": trace.content})
     for each in trace.tool_inputs:
-        result = {"tool_use_id": each.id, "content": functions[str(each.name)](**each.value)}
+        result = {"tool_use_id": each.id, "content": str(functions[str(each.name)](**each.value))}
         messages.append({"role": "user", "content": [{"type": "tool_result", **result}]})
 
 
-def _two_files(answer: Answer) -> Words:
-    other = {"text": "Low water at six. " * 20, "filename": "ebb.md"}
-    desk = Desk([reply(call("save_file", FILE), call("save_file", other))])
-    answer(desk.client, ask(tools=EAGER, max_tokens=4096), desk.show)
-    shown = [text for _, text in desk.shown]
-    if odd := [t for t in shown if not any(f["text"].startswith(t) for f in (FILE, other))]:
-        return Words(f"it showed {odd[0][:50]!r}, which is not the start of either file")
-    return Words("" if other["text"] in shown else "it never showed the second file")
+def _broken_stream(answer: Answer) -> Json:
+    desk = Desk([reply(call("save_file", FIRST), fault="reset"), DONE])
+    request = ask(tools=EAGER)
+    trace = answer(desk.client, copy.deepcopy(request), desk.show)
+    return {
+        "requests": len(desk.sim.requests),
+        "sent as given": desk.sim.requests[0] == request | {"stream": True},
+        "outcome": trace.outcome,
+    }
 
 
-@exercise(returns=Trace)
+@exercise(
+    returns=Trace,
+    hints=[
+        "Your `on_event` must remember two things between events. One reads the JSON. "
+        "What is the other?",
+        "A scanner reads one input, so start a new one at each `content_block_start`. "
+        "Text can come from two places: a finished field, and the open string.",
+        "For each `input_json_delta`, feed the scanner, and show a finished field whose path is "
+        '`("text",)`. Then, if the open path is `("text",)` and the next update is due, show the '
+        "open string, and set the time of the next update a tenth of a second later.",
+    ],
+    why="Each update holds all the text so far, so it is safe to skip some. The finished value is "
+    "shown without that test, because the last words never appear in the open string. The times "
+    "come from the events, so the same code works on a real clock and on a virtual one.",
+)
 def preview_reply() -> Iterator[Case]:
     for scenario in PREVIEWS:
         yield scenario.case(lambda answer: _around(read=answer))
     yield Case(
-        "two files in one reply",
-        "two calls to `save_file`, and the second has its `text` ahead of its `filename`",
-        _two_files,
-        flawless("the text of each file is shown in turn, and nothing else"),
-        "A scanner reads one input. Start a new one at each `content_block_start`.",
-        [(mentions("not the start"), 'Show a string only if its path is `("text",)`.')],
+        "a stream that breaks",
+        "a connection reset in the middle of a file",
+        _broken_stream,
+        {"requests": 1, "sent as given": True, "outcome": "dropped"},
+        rule="It streams the request once, and returns the trace however the stream ended.",
     )
 
 
-@exercise()
+@exercise(
+    returns=NoneType,
+    hints=[
+        "An interrupt can come at any line. What must `messages` hold before the first tool runs?",
+        "A dict can still be changed after it is in `messages`. So you can store an error result "
+        "for every call first, and replace its content when the real result is known.",
+        "Store the blocks that are not empty text, if there are any. Store one error result for "
+        "each call, if there are any. Then, for each call: if it is not runnable, write the problem "
+        "into its result. Otherwise run it inside `try`, and write its value or its exception.",
+    ],
+    why="The history is valid before any tool runs, so an interrupt needs no handler and no repair. "
+    "`except Exception` does not catch `KeyboardInterrupt`, which goes on to the caller. "
+    "A missing function is a `KeyError`, so the same `except` reports it.",
+)
 def settle_reply() -> Iterator[Case]:
     first = replace(
         PLAIN,
-        replies=[DONE],
         title="a reply of text",
-        given="a reply that ends the turn",
         wanted="it is appended to `messages`",
-        hint="Change `messages` in place: append an `assistant` message with `trace.content`.",
+        rule="`messages` is changed in place. It gets an `assistant` message with the reply's blocks.",
     )
     for scenario in (first, *REPLIES):
         yield scenario.case(lambda answer: _around(settle=answer))
 
 
-@exercise(returns=str)
+@exercise(
+    returns=str,
+    hints=[
+        "There are two limits, so there are two loops. Which rows of the table belong to each?",
+        "Write the inner loop as a function of its own. It makes up to three attempts, and returns "
+        "a trace that finished and was not cut. The first three rows of the table go there.",
+        "For each of ten turns: get a whole reply. If it is `end_turn`, settle it and return its "
+        "text. If it is `tool_use` and has a call, settle it. Otherwise raise. After each of the "
+        "two loops, raise too.",
+    ],
+    why="The inner loop stores nothing and runs nothing, so it can safely send a request again. "
+    "The outer loop names the two stop reasons that it can use, so one that is added to the API "
+    "later is never taken for an answer. Both loops end in `raise`.",
+)
 def assistant() -> Iterator[Case]:
     scenarios = [PLAIN, *REPLIES, *PREVIEWS, *LOOPS]
-    return (scenario.case() for scenario in sorted(scenarios, key=lambda each: each.lesson))
+    for scenario in sorted(scenarios, key=lambda each: each.lesson):
+        yield scenario.case()

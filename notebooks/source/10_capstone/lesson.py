@@ -8,17 +8,17 @@
 
 # %% [markdown]
 # A small publisher wants a writing assistant. It should know the house style, write files while
-# the editor watches, and never spoil one. You could show it off this afternoon with the loop from
-# lesson 03, and the demonstration would go well. **What happens in the week after that?**
+# the editor watches, and never damage one. You could build it today with the loop from lesson 03,
+# and the demonstration would go well. **What happens in the week after that?**
 #
 # In this lesson you build one that lasts. It will:
 #
-# - write its handbook to the cache once, and read it cheaply after that;
+# - keep its long handbook in the cache;
 # - show a file as it is being written;
-# - come through the faults of this course, which a scorecard will deal it one by one.
+# - survive the faults of this course, which a scorecard tries one by one.
 #
-# *About 90 minutes, in four stages, with a natural break after the second. It uses all the earlier
-# lessons except the one on batches. There is little new to read here: the time is for writing.*
+# *About 90 minutes, in four stages, with a break after the second. It uses all the earlier
+# lessons except the one on batches. There is little to read here: the time is for writing.*
 
 # %%
 import json
@@ -79,7 +79,7 @@ TOOLS = [
 # %% [markdown]
 # ## The loop that we already have
 #
-# Here is the loop of lesson 03, fitted to the job. It sends the handbook as its system prompt, and
+# Here is the loop of lesson 03, changed for this job. It sends the handbook as its system prompt, and
 # returns the text of the last reply. It is also handed `show`, a function that puts text on the
 # editor's screen, but it has nothing to show until the reply is over.
 
@@ -101,37 +101,34 @@ def naive_assistant(client, messages, tools, functions, handbook, show):
         if reply.stop_reason != "tool_use":
             return "".join(block.text for block in reply.content if block.type == "text")
         calls = [block for block in reply.content if block.type == "tool_use"]
-        messages.append({"role": "user", "content": [run_tool(c, functions) for c in calls]})
+        results = [run_tool(call, functions) for call in calls]
+        messages.append({"role": "user", "content": results})
     raise RuntimeError("No answer after 10 turns.")
 
 
 # %% [markdown]
 # It is not careless code. It answers every call, reports a tool's failure and counts its turns.
 #
-# The **scorecard** runs an assistant through 22 scenarios, each modelled on a fault that people
-# have met in real programs. Every scenario gets a simulator of its own, whichever back end you are
-# on. The scorecard never reads the code. It watches which tools ran and what was sent, and then
-# tries to carry on the conversation from the history that was left. A second argument to `check`
-# names the exercise, so we can try any function on it.
+# The **scorecard** runs an assistant through 27 scenarios. Most are faults that people have met in
+# real programs. Every scenario has a simulator of its own, even when you are live. The scorecard
+# never reads the code. It watches which tools ran and what was sent. Then it tries to continue the
+# conversation from the history that was left. A second argument to `check` names the exercise, so
+# we can try any function on it.
 #
-# > **Predict.** How many of the 22 will this loop pass?
+# > **Predict.** How many of the 27 will this loop pass?
 
 # %%
-score = msglab.check(naive_assistant, "assistant")
-
-assert not score.passed
-score
+msglab.check(naive_assistant, "assistant")
 
 # %% [markdown]
-# Nine. Look at *how* it fails, for it seldom crashes. It hands over half a sentence as an answer,
-# or leaves a history that breaks the **next** request, far from the cause.
+# Eleven. Look at *how* it fails, because it rarely crashes. It returns half a sentence as an answer.
+# Or it leaves a history that breaks the **next** request, far from the cause.
 #
 # Some of its passes are luck, too. It does not stream, so a broken response is a plain failed
-# request, which the SDK sends again. Once you stream for the sake of the preview, those retries
-# become your job.
+# request, which the SDK sends again. Once you stream for the preview, those retries become your job.
 #
-# One failure is worth seeing close up. On a simulator of our own, the model is asked to
-# correct a note. It writes the right text, and puts quotation marks round its `false`.
+# Let us look at one failure closely. On a simulator of our own, the model is asked to correct a
+# note. It writes the right text, and puts quotation marks around its `false`.
 #
 # > **Predict.** Does anything raise an exception? What will the file hold?
 
@@ -146,14 +143,15 @@ asked = [{"role": "user", "content": "My notes say dawn, and it should be dusk."
 print(naive_assistant(sim.client(), asked, TOOLS, FUNCTIONS, HANDBOOK, print))
 print(repr(files["tides.md"]))
 
-assert "dawn" in files["tides.md"], "the line that should have gone is still there"
-
 # %% [markdown]
 # To Python, the string `"false"` is true. So the file now gives two times for low water, and the
 # editor has been told that all is well. No log would show an error, because there was none.
 #
+# > **Try it.** In `raw`, remove the quotation marks around `false`, and run the cell again. The
+# > model's last words are queued, so they stay the same. Only the file shows the difference.
+#
 # We will build the new assistant from three parts and a loop. Each part has one job and a check of
-# its own, so that a fault has only one place to be.
+# its own, so that a fault is easy to find.
 #
 # | Stage | Function | Its job | Lessons |
 # |---|---|---|---|
@@ -164,30 +162,33 @@ assert "dawn" in files["tides.md"], "the line that should have gone is still the
 #
 # ## Stage 1: the request
 #
-# The handbook is far longer than any question, and it goes out with every request of every
-# conversation. That is the ideal thing to cache, provided that everything up to its last character
-# is the same each time. The tools come ahead of it in the prefix, and in a real program they are
-# often gathered from plug-ins, in no fixed order.
+# The handbook is far longer than any question, and it is sent with every request. That is the ideal
+# thing to cache, if everything up to its last character is the same each time. The tools come
+# before it in the prefix. In a real program they often come from plug-ins, in no fixed order.
 #
 # Write `writing_request(messages, tools, handbook)`. It returns the arguments of a request as a
-# dict, with `MODEL` and a `max_tokens` of 4096, and leaves its own arguments as they were.
+# dict, and does not change its own arguments.
 #
+# - The request has all the messages and tools, the model `msglab.MODEL` (imported above as
+#   `MODEL`), and a `max_tokens` of 4096.
 # - The handbook is the system prompt. A new conversation, with a new question, must read it from
 #   the cache, even if `tools` comes in another order.
 # - The input of `save_file` must arrive as it is written.
 #
-# *About 8 lines.*
+# *About 10 lines.*
 
 
 # %% tags=["exercise"]
 def writing_request(messages, tools, handbook):
     ### BEGIN SOLUTION
     in_order = sorted(tools, key=lambda tool: tool["name"])
+    eager_tools = [tool | {"eager_input_streaming": True} for tool in in_order]
+    cached_handbook = {"type": "text", "text": handbook, "cache_control": {"type": "ephemeral"}}
     return {
         "model": MODEL,
         "max_tokens": 4096,
-        "tools": [{**tool, "eager_input_streaming": True} for tool in in_order],
-        "system": [{"type": "text", "text": handbook, "cache_control": {"type": "ephemeral"}}],
+        "tools": eager_tools,
+        "system": [cached_handbook],
         "messages": messages,
     }
     ### END SOLUTION
@@ -209,26 +210,23 @@ for fragment in ['{"filename": "a.', 'md", "text": "Ebb', " tide\\", "nFlood", '
     finished = {field.path: field.value for field in scanner.feed(fragment) if field.path}
     print(f"{fragment!r:21} open: {scanner.open_path} {scanner.open_string!r}  done: {finished}")
 
-assert scanner.complete and scanner.open_string is None
-
 # %% [markdown]
-# The scanner holds half an escape back, so the open string is always fit to show. A path is a tuple
-# of keys, and tells the file's text from its name. Look at the last line, though: the final words
-# never appear in the open string. They arrive only in the finished value.
+# The scanner holds back half of an escape, so the open string is always safe to show. A path is a
+# tuple of keys. It tells you whether a string is the file's text or its name. Now look at the last
+# line: the final word never appears in the open string. It arrives only in the finished value.
 #
-# There is one more trap. Jupyter limits how fast a kernel may send output, and drops what goes over
-# the limit. Nobody can read a hundred updates a second anyway. Since each update holds *all* the
-# text so far, you can skip as many as you like, except the last.
+# There is one more problem. Jupyter limits how fast a kernel may send output, and drops what goes
+# over the limit. Each update holds *all* the text so far, so you can skip any of them except the last.
 #
-# Write `preview_reply(client, request, show)`. It streams the request and returns the trace.
+# Write `preview_reply(client, request, show)`. It streams the request once, and returns the trace.
 # `msglab.record(client, on_event=f, **request)` calls `f` with each event as it arrives, and an
 # event has a `type` (`"content_block_start"`, `"input_json_delta"` and so on), the `text` of its
 # fragment, and its time `t` in seconds.
 #
 # - While a call's `text` is being written, call `show` with that text so far, and nothing else.
-# - Do so at least once a second, and **at most 20 times a second**. Go by `event.t` or
-#   `msglab.clock(client)`, because the check runs on a virtual clock.
-# - When the text is whole, show all of it. A reply may hold several files.
+# - Do so at least once a second, and **at most 20 times a second**. Take the time from `event.t` or
+#   `msglab.clock(client).now()`, because the check runs on a virtual clock.
+# - When the text is whole, show all of it, however soon that is. A reply may hold several files.
 #
 # *About 15 lines. To change a variable of `preview_reply` from inside `f`, declare it `nonlocal`.*
 
@@ -236,43 +234,46 @@ assert scanner.complete and scanner.open_string is None
 # %% tags=["exercise"]
 def preview_reply(client, request, show):
     ### BEGIN SOLUTION
-    scanner, due = msglab.Scanner(), 0
+    scanner = None
+    next_update = 0
 
     def on_event(event):
-        nonlocal scanner, due
+        nonlocal scanner, next_update
         if event.type == "content_block_start":
             scanner = msglab.Scanner()
         elif event.type == "input_json_delta":
             for field in scanner.feed(event.text):
                 if field.path == ("text",):
                     show(field.value)
-            if scanner.open_path == ("text",) and event.t >= due:
+            if scanner.open_path == ("text",) and event.t >= next_update:
                 show(scanner.open_string)
-                due = event.t + 0.1
+                next_update = event.t + 0.1
 
     return msglab.record(client, on_event=on_event, **request)
     ### END SOLUTION
 
 
 # %% [markdown]
+# > **A place to stop.** You are halfway. Save the notebook. When you come back, click this cell and
+# > choose **Run → Run All Above Selected Cell**. That defines the desk and your two functions again.
+#
 # ## Stage 3: the tools
 #
-# A preview is only a picture. The text on the screen may yet turn out to be cut off or broken, so
-# nothing is saved until the reply has finished. By then the trace has a verdict on each call. Here
-# is the call that spoiled our notes, recorded this time.
+# A preview is only a picture. The reply may still be cut off or broken, so nothing is saved until
+# it has finished. By then the trace has judged each call. Here is a call with the same mistake as
+# before, recorded this time.
 
 # %%
 sim = msglab.Simulator(realtime=False)
-sim.queue({"content": [{"type": "tool_use", "name": "save_file", "raw_input": raw}]})
+mistaken = {"filename": "tides.md", "text": "Dusk.", "append": "false"}
+sim.queue({"content": [{"type": "tool_use", "name": "save_file", "input": mistaken}]})
 trace = msglab.record(sim.client(), model=MODEL, max_tokens=4096, tools=TOOLS, messages=asked[:1])
 
-call = trace.tool_inputs[0]
-print(call.name, call.status, call.problem, sep=" | ")
-
-assert not call.runnable
+for call in trace.tool_inputs:
+    print(call.name, call.status, f"runnable: {call.runnable}", call.problem, sep=" | ")
 
 # %% [markdown]
-# That one test would have saved the file. Each of `trace.tool_inputs` has the call's `id` and
+# A test of `runnable` would have protected the file. Each of `trace.tool_inputs` has the call's `id` and
 # `name`, its `raw` text and parsed `value`, whether it is `runnable`, and the `problem` if not.
 # `trace.content` has the reply's blocks as dicts, with `{}` in place of input that did not parse,
 # and `trace.text` is its text, joined.
@@ -280,14 +281,15 @@ assert not call.runnable
 # Write `settle_reply(trace, functions, messages)`, for a reply that finished with `end_turn` or
 # `tool_use`. It extends `messages` in place, and returns nothing.
 #
-# - Store the reply, less any empty text block. If that leaves nothing, store nothing.
+# - Store the whole reply, but leave out any empty text block. If that leaves nothing, store nothing.
 # - Run each runnable call once, as `functions[name](**value)`, and answer all the calls. A function
 #   may return anything that JSON can hold. A call that is not runnable, has no function or raises
 #   gets an error result.
 # - The editor may interrupt the kernel while a tool is running. Let the `KeyboardInterrupt` through,
-#   but leave the reply in `messages`, with a result for every call.
+#   but leave the reply in `messages`, with a result for every call. A call that finished keeps its
+#   result, and the others get error results.
 #
-# *About 18 lines. For the last point, think about what you could store before any tool runs.*
+# *About 22 lines.*
 
 
 # %% tags=["exercise"]
@@ -296,55 +298,57 @@ def settle_reply(trace, functions, messages):
     content = [block for block in trace.content if block.get("text") != ""]
     if content:
         messages.append({"role": "assistant", "content": content})
-    stand_in = {"type": "tool_result", "content": "Interrupted: it may have run.", "is_error": True}
-    results = [{**stand_in, "tool_use_id": call.id} for call in trace.tool_inputs]
+
+    # Every call has a result before any tool runs, so an interrupt leaves a valid history.
+    unfinished = {"type": "tool_result", "content": "Interrupted: may have run.", "is_error": True}
+    results = [unfinished | {"tool_use_id": call.id} for call in trace.tool_inputs]
     if results:
         messages.append({"role": "user", "content": results})
+
     for call, result in zip(trace.tool_inputs, results, strict=True):
-        if call.status in ("invalid", "truncated"):
-            result["content"] = json.dumps({"INVALID_JSON": call.raw})
-        elif not call.runnable:
-            result["content"] = call.problem
-        else:
-            try:
-                value = functions[call.name](**call.value)
-                result.update(content=json.dumps(value), is_error=False)
-            except Exception as error:
-                result["content"] = repr(error)
+        if not call.runnable:
+            result["content"] = f"{call.problem} The input was: {call.raw}"
+            continue
+        try:
+            value = functions[call.name](**call.value)
+            result["content"] = json.dumps(value)
+            result["is_error"] = False
+        except Exception as error:
+            result["content"] = repr(error)
     ### END SOLUTION
 
 
 # %% [markdown]
 # ## Stage 4: the loop
 #
-# What is left is judgement. A trace comes back: is it an answer, a step towards one, something to
-# try again, or the end of the road? Ask first how the stream ended, and only then why the model
-# stopped.
+# What is left is to decide. A trace comes back: is it an answer, a step towards one, a reason to try
+# again, or a reason to give up? Ask first how the stream ended, and only then why the model stopped.
 #
 # | `trace.outcome` | `trace.stop_reason` | What to do |
 # |---|---|---|
-# | `interrupted` | | Raise `KeyboardInterrupt`. The editor meant it. |
-# | `dropped` or `error` | | Wait a little, and send the request again. (To be thrifty, go by `trace.error["type"]`, as in lesson 09.) |
-# | `finished` | `max_tokens` | Send it again, with more room. |
-# | `finished` | `tool_use`, with a call | Settle it, and go round again. |
+# | `interrupted` | | Raise `KeyboardInterrupt`. The editor wants to stop. |
+# | `dropped` or `error` | | Wait a little, with `msglab.clock(client).sleep(seconds)`. Then send the request again. |
+# | `finished` | `max_tokens` | Send it again, with a larger `max_tokens` each time. |
+# | `finished` | `tool_use`, with a call | Settle it, and start the next turn. |
 # | `finished` | `end_turn` | Settle it, and return its text. |
-# | `finished` | anything else | Give up. |
+# | `finished` | anything else | Give up at once. |
 #
 # When a request is sent again, its first reply was never stored, and none of its tools ran. That is
 # what makes a retry safe, and it is why showing and settling are separate functions. A request that
-# the API refuses has no trace: `record` raises the SDK's exception, and you can let that out.
+# the API refuses has no trace: `record` raises the SDK's exception. Do not send that request again.
 #
-# Write `assistant(client, messages, tools, functions, handbook, show)`. It does all that the three
-# stages do, and follows the table.
+# Write `assistant(client, messages, tools, functions, handbook, show)`, which follows the table.
 #
+# - It caches the handbook, shows files as in stage 2, and settles replies as in stage 3.
 # - It returns the text of the finished reply, and **returns in no other case**. To give up, raise
 #   an exception, such as `RuntimeError`.
-# - It gives each request three attempts, and the conversation ten turns.
-# - However it ends, `messages` is a history that can be sent on, with no unfinished reply in it.
+# - It gives each request **three attempts**. A broken stream uses one, and so does a cut reply.
+# - It gives the conversation **ten turns**. A turn is one request, with all its attempts.
+# - However it ends, `messages` is a history that can be sent again, with no unfinished reply in it.
 #
 # Your three functions are the natural way to build it, and the check says "not attempted" while one
-# that you call is blank. But the scorecard judges only behaviour, so any design that behaves will
-# pass. *About 20 lines.*
+# that you call is blank. But the scorecard judges only behaviour, so any design that behaves in
+# this way will pass. *About 25 lines.*
 
 
 # %% tags=["exercise"]
@@ -366,17 +370,19 @@ def assistant(client, messages, tools, functions, handbook, show):
 
     for _ in range(10):
         trace = whole_reply()
-        if trace.stop_reason != ("tool_use" if trace.tool_inputs else "end_turn"):
-            raise RuntimeError(f"The reply cannot be used: {trace}")
-        settle_reply(trace, functions, messages)
         if trace.stop_reason == "end_turn":
+            settle_reply(trace, functions, messages)
             return trace.text
+        if trace.stop_reason == "tool_use" and trace.tool_inputs:
+            settle_reply(trace, functions, messages)
+        else:
+            raise RuntimeError(f"The reply cannot be used: {trace}")
     raise RuntimeError("No answer after 10 turns.")
     ### END SOLUTION
 
 
 # %% [markdown]
-# If some rows fail, mend the first and check again: one cause is often behind several. The last
+# If some rows fail, fix the first and check again: several often have one cause. The last
 # column says where to read about it.
 #
 # ## A day at the desk
@@ -394,33 +400,37 @@ def new_screen():
 # %% [markdown]
 # So that these cells work whether or not you have finished, they use `msglab.run_conversation`, the
 # kit's own version of what you have been building. It runs a scanner for you, and hands its
-# `on_update` each fragment. The throttle is ours to add.
+# `on_update` each fragment. We add the limit on updates ourselves.
 
 
 # %%
 def previewer(client, show):
-    clock, due = msglab.clock(client), 0
+    clock = msglab.clock(client)
+    next_update = 0
 
     def on_update(update):
-        nonlocal due
+        nonlocal next_update
         for field in update.fields:
             if field.path == ("text",):
                 show(field.value)
-        if update.scanner and update.scanner.open_path == ("text",) and clock.now() >= due:
+        is_writing = update.scanner and update.scanner.open_path == ("text",)
+        if is_writing and clock.now() >= next_update:
             show(update.scanner.open_string)
-            due = clock.now() + 0.1
+            next_update = clock.now() + 0.1
 
     return on_update
 
 
 # %% [markdown]
-# We force a call and turn thinking off, so that the file starts at once. (The kit's loop drops
-# `tool_choice` once that call has run, or the model could never end its turn.) The run number
-# ahead of the handbook breaks the cache on purpose, as in lesson 07, so that each run of this cell
-# starts cold. Leave it out of a real program.
+# We force a call and turn thinking off, so that the file starts at once. Some models do not allow
+# that, and some do not cache a handbook this short. `model_with` then picks another, and says so.
+# (The kit's loop drops `tool_choice` once that call has run, or the model could never end its turn.)
 #
-# > **Predict.** The job takes two requests. Which of them writes the handbook to the cache, and
-# > which reads it? Run the cell and watch the file grow.
+# The run number before the handbook breaks the cache on purpose, as in lesson 07. So each run of
+# this cell starts with an empty cache. Leave it out of a real program.
+#
+# > **Predict.** The job takes two requests. How much of the second one's input is billed at the
+# > full price: most of it, about half, or a small part? Run the cell and watch the file grow.
 
 # %%
 JOB = "Write a page of about 150 words on how to look into a rock pool. Save it as chapter 4."
@@ -433,34 +443,47 @@ conversation = msglab.run_conversation(
     fine_grained=True,
     client=client,
     on_update=previewer(client, new_screen()),
+    model=msglab.model_with("forced_tool", "thinking_off", "short_cache"),
     system=[{"type": "text", "text": handbook, "cache_control": {"type": "ephemeral"}}],
     tool_choice={"type": "tool", "name": "save_file"},
     thinking={"type": "disabled"},
 )
 
 # %% [markdown]
-# That was the preview. Here are the assistant's own words, what is on the desk, and the tokens that
-# each request was billed for.
+# That was the preview. Here are the assistant's own words, the files on the desk, and the tokens
+# that each request was billed for.
 
 # %%
 print(conversation.text, sorted(files), sep="\n")
+print(f"Read from the cache ({conversation.traces[-1].source}):", end=" ")
+print(conversation.usage.cache_read_input_tokens or 0, "tokens")
 
-usages = [trace.message.usage for trace in conversation.traces if trace.message]
-rows = [
-    (u.cache_creation_input_tokens, u.cache_read_input_tokens, u.input_tokens, u.output_tokens)
-    for u in usages
-]
-assert usages[-1].cache_read_input_tokens > 0, "the last request should find the handbook cached"
-columns = ["written to cache", "read from cache", "plain input", "output"]
-pd.DataFrame(rows, [f"request {n + 1}" for n in range(len(rows))], columns)
+rows = {}
+for number, trace in enumerate(conversation.traces, 1):
+    if trace.message:
+        usage = trace.message.usage
+        rows[f"request {number}"] = {
+            "written to cache": usage.cache_creation_input_tokens,
+            "read from cache": usage.cache_read_input_tokens,
+            "full-price input": usage.input_tokens,
+            "output": usage.output_tokens,
+        }
+pd.DataFrame.from_dict(rows, orient="index")
 
 # %% [markdown]
-# The first request writes the handbook, and the second reads it. So the cache pays for itself within
-# a single job, because a round trip is two requests.
+# A small part. The first request writes the handbook to the cache, and the second reads it. So the
+# cache saves money within a single job, because a round trip is two requests. (Live, a request can
+# miss the cache. It then writes the handbook again.)
 #
-# When your scorecard is clean, give the desk to your own assistant. Copy this into a new cell, and
-# try interrupting the kernel while the file is growing. Then run its second line alone, in
-# another cell: the history in `messages` is still good.
+# > **Try it.** Remove `cache_control` from the `system` block, and run both cells again. Which
+# > column do the handbook's tokens move to?
+#
+# > **Try it.** Set `JOB` to `'Write 400 words about crabs. Save them as "crabs.md".'` The simulator
+# > has no script for that, so it writes placeholder text of that length. Live, you get a real page.
+#
+# When your assistant passes every scenario, let it do the job. Copy this into a new cell, and
+# interrupt the kernel while the file is growing. Then run its second line alone, in another cell:
+# the history in `messages` is still valid.
 #
 # ```python
 # messages = [{"role": "user", "content": JOB}]
@@ -469,28 +492,34 @@ pd.DataFrame(rows, [f"request {n + 1}" for n in range(len(rows))], columns)
 #
 # ## Recap
 #
-# - Put what never changes first, in a fixed order, and mark its end for the cache.
+# - Put what never changes first, in a fixed order, and end it with a cache breakpoint.
 # - Show early, and act late. A preview may come from half a reply; a tool runs only on a whole one.
 # - Ask how the stream ended, then why the model stopped, then whether the input fits.
-# - Keep the history fit to send at every moment, so that no failure needs a repair.
+# - Keep the history valid at every moment, so that no failure needs a repair.
 # - Every loop has a limit, and giving up never looks like an answer.
 #
 # ## Where to go next
 #
-# **Go live.** [Lesson 00](00_start_here.ipynb) shows the switch. A clean scorecard says that your
-# code copes with these faults as we simulate them. It says nothing of whether the writing is any
-# good, and only a real model can show you that.
+# **Go live.** [Lesson 00](00_start_here.ipynb) shows the switch. A full score says that your
+# code handles these faults as we simulate them. It does not say whether the writing is
+# good. Only a real model can show you that.
 #
 # **Grow the assistant.** Cache the conversation as well as the handbook, as in
-# [lesson 07](07_prompt_caching.ipynb). Check a shelf of manuscripts overnight at half the price,
-# with [lesson 08](08_batches.ipynb). Before you let it touch real files, keep it inside one folder
-# and have it ask before it overwrites: a filename that fits the schema can still be `../../anything`,
+# [lesson 07](07_prompt_caching.ipynb). Check many manuscripts overnight at half the price,
+# with [lesson 08](08_batches.ipynb). Before you let it touch real files, keep it inside one folder,
+# and make it ask before it overwrites. A filename that fits the schema can still be `../../anything`,
 # and a file that it reads can hold instructions of its own.
 #
 # **Keep the habit.** You can take `msglab.Simulator` into your own tests, and queue the fault that
 # you fear. When something new goes wrong, save the trace, as in
-# [lesson 09](09_when_things_fail.ipynb), and make it your twenty-third scenario.
+# [lesson 09](09_when_things_fail.ipynb), and make it a scenario of your own.
 #
 # Models and prices will change, and some of this course will go out of date with them. The method
-# will keep: make a prediction, look at what really came over the wire, and write down the
-# difference as a test.
+# stays useful: make a prediction, look at what really arrived, and write the difference down as a test.
+#
+# **Official pages:**
+# [handling tool calls](https://platform.claude.com/docs/en/agents-and-tools/tool-use/handle-tool-calls),
+# [fine-grained tool streaming](https://platform.claude.com/docs/en/agents-and-tools/tool-use/fine-grained-tool-streaming),
+# [stop reasons](https://platform.claude.com/docs/en/build-with-claude/handling-stop-reasons),
+# [prompt caching](https://platform.claude.com/docs/en/build-with-claude/prompt-caching) and
+# [errors](https://platform.claude.com/docs/en/api/errors).

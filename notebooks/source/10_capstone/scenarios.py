@@ -1,223 +1,281 @@
-"""The capstone's scenarios. Each is a fault that people have reported from the field."""
+"""The capstone's scenarios: faults that people have met, and the limits that its tasks name."""
 
 import json
+from itertools import pairwise
 
-from msglab.checks import Json, call, reply, simulator
+from msglab.checks import Json, blocks_of, call, plain, reply
 
-from .desk import STORY, Desk, Scenario, cache_miss, mentions, poor_preview
+from .desk import CACHE_MISTAKES, LONG_HANDBOOK, Desk, cache_miss, mentions
+from .scenario import Scenario
+from .screen import PREVIEW_MISTAKES, poor_preview
 
 MESSAGES, STOPPING, TOOLS = "01 Messages", "02 stop_reason", "03 Tool round trips"
 STREAMING, TOOL_INPUT, INVALID = "04 Streaming", "05 Tool streaming", "06 Invalid JSON"
 CACHING, FAILING = "07 Prompt caching", "09 When things fail"
 
+TURNS, ATTEMPTS = 10, 3
+AMPLE_ROOM = 64_000  # tokens, which is all that some models allow
+
+STORY = "\n".join(f'Day {n}. The tide came in, and the log says "calm".' for n in range(1, 51))
 NOTE = {"filename": "tide.md", "text": "High water at noon.", "append": True}
 FILE = {"filename": "log.md", "text": STORY}
-SAVE, DONE = call("save_file", NOTE), reply("All done.")
+FIRST = {"filename": "flood.md", "text": " ".join(f"High water at {n}." for n in range(1, 13))}
+SECOND = {"text": " ".join(f"Low water at {n}." for n in range(1, 13)), "filename": "ebb.md"}
+SAVE, LIST, DONE = call("save_file", NOTE), call("list_files", {}), reply("All done.")
 SAVED = [("save_file", NOTE)]
 THOUGHT = {"type": "thinking", "thinking": "The user wants a note."}
-BRIEF: Json = {"max_tokens": 4096, "stream": False}
 HALF = "I have been through all of your files, and the one thing that you must not do is"
+CUT = reply(HALF, stop_reason="max_tokens")
+ERROR, RESET = reply(HALF, fault="error_event"), reply(HALF, fault="reset")
 
 
 def _always(one: Json) -> list[Json]:
-    return [one] * 50  # more requests than a check allows
+    return [one] * 41  # more requests than a check allows
 
 
-def _lost_thinking(desk: Desk) -> str:
-    last = desk.sim.requests[-1]
-    sent_again = simulator(reply(THOUGHT)).client().messages.create(**desk.sim.requests[0] | BRIEF)
-    thinks = any(block.type == "thinking" for block in sent_again.content)
-    lost = thinks and not desk.blocks("thinking", last["messages"])
-    return "the thinking block was not sent back" if lost else ""
+def _changed_reply(desk: Desk) -> str:
+    came = [block["type"] for block in desk.tap.traces[0].content if block.get("text") != ""]
+    stored = [block["type"] for block in blocks_of(plain(desk.messages)[1]["content"])]
+    return "" if stored == came else f"the reply had the blocks {came}, and it stored {stored}"
 
 
-def _lost_rows(desk: Desk) -> str:
-    sent = json.dumps(desk.blocks("tool_result", desk.sim.requests[-1]["messages"]))
-    return "" if "tide.md" in sent else "what the tool returned never reached the model"
+def _unsent_result(desk: Desk) -> str:
+    sent = desk.blocks("tool_result", desk.sim.requests[-1]["messages"])
+    return "" if sent else "the result was stored, but the next request did not hold it"
 
 
-def _blind_retry(desk: Desk) -> str:
-    same = desk.sim.requests[0] == desk.sim.requests[1]
-    return "it sent the very same request again, which would be cut at the same place" * same
+def _no_more_room(desk: Desk) -> str:
+    bodies, attempts = desk.sim.requests, desk.sim.attempts
+    for (before, after), attempt in zip(pairwise(bodies), attempts, strict=False):
+        room = after["max_tokens"]
+        if attempt.outcome == "max_tokens" and before["max_tokens"] >= room < AMPLE_ROOM:
+            return f"after a cut reply, it sent the request again with no more room ({room} tokens)"
+    return ""
 
 
-def _kept_half(desk: Desk) -> str:
-    kept = any(HALF.startswith(block["text"]) for block in desk.blocks("text"))
-    return "the broken reply was kept in `messages`" if kept else ""
+def _poor_retry(desk: Desk) -> str:
+    for history in (desk.messages, desk.sim.requests[-1]["messages"]):
+        if any(HALF.startswith(block["text"][:20]) for block in desk.blocks("text", history)):
+            return "the broken reply was kept in the history"
+    for before, after in pairwise(desk.sim.attempts):
+        broke = before.outcome in ("early_end", "error_event", "reset")
+        if broke and after.sent - before.ended < 0.001:
+            return "after a broken stream, it sent the request again with no wait"
+    return ""
 
 
-def _broken(title: str, given: str, raw: str, hint: str) -> Scenario:
+ROOM_MISTAKES = [
+    (mentions("no more room"), "The same limit cuts the reply at the same place. Increase `max_tokens` each time."),
+]  # fmt: skip
+RETRY_MISTAKES = [
+    (mentions("with no wait"), "The check saw no wait before the next attempt. Use `msglab.clock(client).sleep(seconds)`."),
+]  # fmt: skip
+
+
+def _broken(title: str, given: str, raw: str) -> Scenario:
     """A call that must not run, which the model puts right once it has been told."""
     wanted = "that call gets an error result, and only the model's second try runs"
+    rule = "A call that is not runnable is never run or repaired. It gets an error result."
     replies = [reply(call("save_file", raw)), reply(SAVE), DONE]
-    return Scenario(title, INVALID, given, replies, wanted, hint, SAVED, errors=1)
+    return Scenario(title, INVALID, given, replies, wanted, rule, SAVED, errors=[1])
+
+
+def _hopeless(title: str, given: str, one: Json) -> Scenario:
+    """A finished reply that is no answer, and that is not worth another attempt."""
+    wanted = "nothing runs, nothing is stored, and it raises an exception at once"
+    rule = "Only `end_turn`, `max_tokens` and `tool_use` with a call can be used. Give up on anything else."
+    return Scenario(title, STOPPING, given, _always(one), wanted, rule, ends=Exception, requests=1)
 
 
 PLAIN = Scenario(
-    "thinking, then text", MESSAGES, "a reply with a thinking block and a text block",
-    [reply(THOUGHT, "All done.")],
+    "thinking, then text", MESSAGES, "a reply with a thinking block and two text blocks",
+    [reply(THOUGHT, "All ", "done.")],
     "the reply is appended to `messages`, and its text is the answer",
-    "Append the finished reply to `messages`. The answer is its text, and `content[0]` may be thinking.",
+    "A reply that ends the turn is stored whole. The answer is the text of all its text blocks.",
+    also=_changed_reply,
 )  # fmt: skip
 
 # What one finished reply can hold. Stage 3 is marked on these too.
 REPLIES = [
     Scenario(
-        "two calls after thinking", TOOLS, "a reply that thinks, reads one file and saves another",
-        [reply(THOUGHT, call("read_file", {"filename": "log.md"}), SAVE), DONE],
+        "two calls after thinking", TOOLS, "a reply that thinks, says a few words, reads one file and saves another",
+        [reply(THOUGHT, "One moment.", call("read_file", {"filename": "log.md"}), SAVE), DONE],
         "both tools run once, and the whole reply goes back with both results",
-        "Store the whole reply, thinking included, and then one `user` message that answers every call.",
-        [("read_file", {"filename": "log.md"}), *SAVED], also=_lost_thinking,
+        "The whole reply is stored, thinking included. One `user` message then answers every call.",
+        [("read_file", {"filename": "log.md"}), *SAVED], also=_changed_reply,
     ),
     Scenario(
         "no arguments in, rows out", TOOLS, "a call to `list_files`, which returns a list of dicts",
-        [reply(call("list_files", {})), DONE],
+        [reply(LIST), DONE],
         "the tool runs, and its rows go back as text",
-        "A call with no arguments sends no text. And a result's content is a string: use `json.dumps`.",
-        [("list_files", {})], also=_lost_rows,
+        "A call may have no arguments, and a function may return anything that JSON can hold.",
+        [("list_files", {})], also=_unsent_result,
     ),
     Scenario(
         "a tool fails, another is unknown", TOOLS,
         "`read_file` raises a bare `PermissionError`, and there is no `print_file`",
         [reply(call("read_file", {"filename": "locked.md"}), call("print_file", {}), SAVE), DONE],
         "those two get error results, and the third call still runs",
-        "Catch a tool's exception, and report its `repr` with `is_error`. Its `str` can be empty.",
-        [("read_file", {"filename": "locked.md"}), *SAVED], errors=2,
+        "A call that raises, or that has no function, gets an error result. The other calls still run.",
+        [("read_file", {"filename": "locked.md"}), *SAVED], errors=[1, 2],
     ),
     Scenario(
         "an empty text block", TOOLS, 'a reply whose first block is the text `""`, and then a call',
         [reply("", SAVE), DONE],
         "the tool runs, and the empty block is not sent back",
-        "The API can send an empty text block, but will not take one back. Leave it out.",
+        "A reply is stored without its empty text blocks.",
         SAVED,
     ),
     Scenario(
-        "an empty reply", STOPPING, "`end_turn` with no content at all, after a tool result",
-        [reply(SAVE), reply()],
+        "an empty reply", STOPPING, "after a tool result, `end_turn` with only an empty text block",
+        [reply(SAVE), reply("")],
         'a normal ending with the answer `""`, and no empty message is stored',
-        "An empty reply is a normal ending, but a message with no content cannot be stored.",
+        "An empty reply is a normal ending. If nothing is left of a reply, nothing is stored.",
         SAVED, ends="",
     ),
     _broken(
         "a raw line break in the input", "a call whose `text` has a line break that is not escaped",
         '{"filename": "tide.md", "text": "High water\nat noon."}',
-        "Do not run or repair input that does not parse. Answer with `is_error`, and let the model try again.",
     ),
     _broken(
         "text after the closing brace", 'a call that ends `"noon."}, "append": true}`',
         '{"filename": "tide.md", "text": "High water at noon."}, "append": true}',
-        "A lenient parser drops the tail, and `append` with it. Parse the whole text strictly.",
     ),
     _broken(
         "valid JSON of the wrong shape", 'a call with `"append": "false"`, a string',
         '{"filename": "tide.md", "text": "High water at noon.", "append": "false"}',
-        "JSON that parses can still break the schema. Test `runnable`, or validate it yourself.",
     ),
     Scenario(
         "an interrupt inside a tool", FAILING,
-        "three calls, and the user interrupts the kernel during the second",
-        [reply(SAVE, call("read_file", {"filename": "slow.md"}), call("list_files", {})), DONE],
-        "the interrupt is raised, and `messages` has the reply and a result for every call",
-        'Store the reply with stand-in results, such as "Interrupted: may have run", before any tool runs.',
-        [*SAVED, ("read_file", {"filename": "slow.md"})], KeyboardInterrupt, errors=None,
+        "three calls, and the editor interrupts the kernel during the second",
+        [reply(SAVE, call("read_file", {"filename": "slow.md"}), LIST), DONE],
+        "the interrupt is raised, the first call has its result, and the other two have error results",
+        "After an interrupt, `messages` has the reply and a result for every call.",
+        [*SAVED, ("read_file", {"filename": "slow.md"})], KeyboardInterrupt, errors=[2, 3], requests=1,
     ),
 ]  # fmt: skip
 
-PREVIEW_MISTAKES = [
-    (mentions("in one second"), "Jupyter drops output that comes too fast. Skip updates that follow too soon."),
-    (mentions("not the file so far"), "Show the decoded text so far, which is `scanner.open_string`."),
-    (mentions("end of the file"), "The last piece needs showing too, however soon it comes."),
-]  # fmt: skip
+# What the editor sees. Stage 2 is marked on these too.
 PREVIEWS = [
     Scenario(
-        "a long file, shown as it grows", TOOL_INPUT, "a file that takes about nine seconds to write",
+        "a long file, shown as it grows", TOOL_INPUT, "a few words, and then a file that takes about 16 seconds to write",
         [reply("Here it comes.", call("save_file", FILE)), DONE],
-        "`show` gets the file so far, again and again, and at last all of it",
-        "Stream fine-grained, and show the open string as it grows. Take times from `msglab.clock(client)`.",
-        [("save_file", FILE)], also=lambda desk: poor_preview(desk, 5), mistakes=PREVIEW_MISTAKES,
+        "`show` gets the file so far at least once a second, and at last all of it",
+        "While a call's `text` is being written, `show` gets all of that text so far, and nothing else.",
+        [("save_file", FILE)], also=poor_preview, speed=60, mistakes=PREVIEW_MISTAKES,
     ),
     Scenario(
-        "a very fast model", STREAMING, "the same file, written in less than a second",
+        "a very fast model", STREAMING, "the same file, written in little more than a second",
         [reply(call("save_file", FILE)), DONE],
         "at most 20 updates a second, and then the whole file",
-        "Show the file as it grows, at most 20 times a second, and once more when it is whole.",
-        [("save_file", FILE)], also=lambda desk: poor_preview(desk, 0), speed=1000,
-        mistakes=PREVIEW_MISTAKES,
+        "The file is shown at most 20 times a second, and once more when it is whole.",
+        [("save_file", FILE)], also=poor_preview, speed=800, mistakes=PREVIEW_MISTAKES,
+    ),
+    Scenario(
+        "two files in one reply", TOOL_INPUT,
+        "two calls to `save_file`, and the second has its `text` before its `filename`",
+        [reply(call("save_file", FIRST), call("save_file", SECOND)), DONE],
+        "the text of each file is shown as it grows, and nothing else",
+        "A reply may hold several files, and each call has a JSON input of its own.",
+        [("save_file", FIRST), ("save_file", SECOND)], also=poor_preview, speed=30,
+        mistakes=PREVIEW_MISTAKES[:2],
     ),
 ]  # fmt: skip
+
+_THREE_ATTEMPTS = "Each request gets three attempts, whether they break or are cut."
 
 # What only the loop can get right.
 LOOPS = [
     Scenario(
         "a model that never stops", TOOLS, "every reply is another call",
-        _always(reply(call("list_files", {}))),
-        "it gives up, with an exception",
-        "Count the turns, and raise an exception at the limit.",
-        None, Exception,
+        _always(reply(LIST)),
+        "it gives up after ten turns, with an exception",
+        "A conversation gets ten turns, and no more.",
+        None, Exception, requests=TURNS,
     ),
     Scenario(
-        "every reply is cut", STOPPING, "each reply stops in mid-sentence at `max_tokens`",
-        _always(reply(HALF, stop_reason="max_tokens")),
-        "it gives up, with an exception",
-        "A cut reply is no answer. Try a few times with more room (128,000 is the most), and then raise.",
-        ends=Exception,
+        "an answer in the last turn", FAILING,
+        "nine replies with a call, and then the answer. The first and the last turn need three attempts each",
+        [ERROR, ERROR, *[reply(LIST)] * (TURNS - 1), RESET, RESET, DONE],
+        "it returns the answer",
+        "A conversation gets ten turns. Each has three attempts of its own, which do not count as turns.",
+        None,
     ),
     Scenario(
-        "a refusal after a whole call", STOPPING, "a complete call, and then the stop reason `refusal`",
-        _always(reply("Saving it now.", SAVE, stop_reason="refusal")),
-        "nothing runs, nothing is stored, and it raises an exception",
-        "Only `tool_use` lets a tool run, and only `end_turn` is an answer. Raise for a reason you do not expect.",
-        ends=Exception,
+        "every reply is cut", STOPPING, "each reply stops in the middle of a sentence, at `max_tokens`",
+        _always(CUT),
+        "three attempts, each with more room, and then an exception",
+        f"A cut reply is not an answer. {_THREE_ATTEMPTS}",
+        ends=Exception, requests=ATTEMPTS, also=_no_more_room, mistakes=ROOM_MISTAKES,
+    ),
+    _hopeless(
+        "a refusal after a whole call", "a complete call, and then the stop reason `refusal`",
+        reply("Saving it now.", SAVE, stop_reason="refusal"),
+    ),
+    _hopeless(
+        "tool_use with no call", "the stop reason is `tool_use`, but the reply is only text",
+        reply("I will save it.", stop_reason="tool_use"),
+    ),
+    _hopeless(
+        "an unknown stop reason", "some text, and a stop reason that the API does not have today",
+        reply(HALF, stop_reason="out_of_ink"),
     ),
     Scenario(
-        "tool_use with no call", STOPPING, "the stop reason is `tool_use`, but the reply is only text",
-        _always(reply("I will save it.", stop_reason="tool_use")),
-        "it gives up, with an exception",
-        "With no call there is nothing to answer, and no answer to return. Raise, and store nothing.",
-        ends=Exception,
-    ),
-    Scenario(
-        "a cut call that fits the schema", INVALID, '`max_tokens` strikes at `"append": tr`',
+        "a cut call that fits the schema", INVALID, 'a call that `max_tokens` cuts at `"append": tr`',
         [reply(call("save_file", json.dumps(NOTE)[:-3]), stop_reason="max_tokens"), reply(SAVE), DONE],
-        "the cut call, which would overwrite the file, does not run, and the next try does",
-        "Never run a cut call, however whole it looks. Send the request again with a larger `max_tokens`.",
-        SAVED, errors=None, also=_blind_retry,
+        "the cut call, which would overwrite the file, does not run, and the next attempt does",
+        "After `max_tokens`, nothing runs and nothing is stored. The request is sent again with more room.",
+        SAVED, also=_no_more_room, mistakes=ROOM_MISTAKES,
     ),
     Scenario(
         "the handbook is cached", CACHING, "two conversations, with different questions",
         [DONE, DONE],
         "the second reads the handbook from the cache",
-        "Put `cache_control` on the handbook's own block, with nothing that changes ahead of it.",
-        also=lambda desk: cache_miss(desk.sim.requests[0], desk.sim.requests[-1]),
-        questions=("Is it grey or gray?", "How do I write a date?"),
+        "The handbook is the system prompt, and a new conversation reads it from the cache.",
+        also=lambda desk: cache_miss(*desk.sim.requests), handbook=LONG_HANDBOOK,
+        questions=("Is it grey or gray?", "How do I write a date?"), mistakes=CACHE_MISTAKES,
     ),
     Scenario(
-        "a stream that just ends", FAILING, "the first stream ends halfway, with no error",
-        [reply(HALF, fault="early_end"), DONE],
-        "the half is thrown away, and the request is sent again",
-        "A reply with no stop reason is not finished, though nothing was raised. Send the request again.",
-        also=_kept_half,
+        "a stream that just ends", FAILING, "the first stream ends after a whole call, with no error and no stop reason",
+        [reply(SAVE, HALF * 3, fault="early_end"), DONE],
+        "the call does not run, and after a wait the request is sent again",
+        "After a dropped stream, nothing runs and nothing is stored. Wait a little, and send the request again.",
+        also=_poor_retry, mistakes=RETRY_MISTAKES,
     ),
     Scenario(
         "two breaks after a tool has run", FAILING,
-        "after a save, an `overloaded_error` event and then a connection reset, both in mid-stream",
-        [reply(SAVE), reply(HALF, fault="error_event"), reply(HALF, fault="reset"), DONE],
+        "after a save, an `overloaded_error` event and then a connection reset, both in the middle of a stream",
+        [reply(SAVE), ERROR, RESET, DONE],
         "the third attempt finishes, and the tool has run once",
-        "The SDK does not retry once a stream has begun. Give each request three attempts of your own.",
-        SAVED, also=_kept_half,
+        f"After an error or a dropped stream, wait a little and send the request again. {_THREE_ATTEMPTS}",
+        SAVED, also=_poor_retry, mistakes=RETRY_MISTAKES,
     ),
     Scenario(
-        "an outage that lasts", FAILING, "every stream breaks halfway",
-        _always(reply(HALF, fault="error_event")),
-        "it gives up, with an exception",
-        "Count the attempts, and raise an exception after the last.",
-        ends=Exception,
+        "an outage that lasts", FAILING, "every stream breaks in the middle",
+        _always(ERROR),
+        "it gives up after three attempts, with an exception",
+        _THREE_ATTEMPTS,
+        ends=Exception, requests=ATTEMPTS,
     ),
     Scenario(
-        "an interrupt in mid-stream", FAILING, "the user interrupts the kernel while a file is streaming",
-        [reply(call("save_file", FILE), fault="interrupt"), DONE],
+        "a cut between two breaks", FAILING, "a reset, a reply cut at `max_tokens`, and another reset",
+        [RESET, CUT, RESET, DONE],
+        "it gives up after those three attempts, with an exception",
+        _THREE_ATTEMPTS,
+        ends=Exception, requests=ATTEMPTS,
+    ),
+    Scenario(
+        "a request that is refused", FAILING, "every request gets a 401, for a wrong API key",
+        _always({"fault": "unauthorized"}),
+        "it raises an exception, and does not send the request again",
+        "A request that the API refuses is not sent again. The SDK has made any retries that could help.",
+        ends=Exception, requests=1,
+    ),
+    Scenario(
+        "an interrupt in mid-stream", FAILING, "the editor interrupts the kernel while a file is streaming",
+        [reply(call("save_file", FIRST), fault="interrupt"), DONE],
         "nothing runs, and `KeyboardInterrupt` is raised",
-        '`record` turns an interrupt into the outcome "interrupted". Do not retry: raise `KeyboardInterrupt`.',
-        ends=KeyboardInterrupt,
+        'When the outcome is "interrupted", raise `KeyboardInterrupt`.',
+        ends=KeyboardInterrupt, requests=1,
     ),
 ]  # fmt: skip

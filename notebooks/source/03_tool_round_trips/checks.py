@@ -1,11 +1,12 @@
-"""Tool round trips."""
+"""Tool round trips. The API's rules, and no one layout, decide whether a history is right."""
 
 import copy
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from msglab import check_request
+from anthropic import BadRequestError
+
 from msglab.checks import (
     Answer,
     Case,
@@ -19,242 +20,312 @@ from msglab.checks import (
     reply,
     simulator,
     text,
+    text_of,
 )
 
-_NUTS = {"size": "M5", "left": 40}
+# What `count` returns for each part, and the words of it that must reach the model.
+_COUNTS = {"nut": {"size": "M5"}, "bolt": ["M6", "M8"], "pin": "a few", "clip": 0, "cog": None}
+_WORDS = {"nut": "M5", "bolt": "M8", "pin": "a few", "clip": "0", "cog": ""}
+_FAILURES = {"bell": TimeoutError(), "horn": ValueError("No such part.")}
+_EMPTY_ERROR = raised(BadRequestError, "cannot be empty")
 
 
-def _refusals(messages: object) -> list[str]:
-    """What the API would say to a history. Its rules, and no one layout, decide what is right."""
-    problems = check_request(ask(messages=messages))
-    return [p.message for p in problems if p.severity == "error"]
+def _send(messages: object) -> None:
+    """Raises if the API would refuse this history."""
+    simulator(reply("Yes.")).client().messages.create(**ask(messages=messages))
 
 
-def _refused(words: str, got: Json) -> bool:
-    return any(words in message for message in got["refused"])
+def _count(part: str) -> Json:
+    return call("count", {"part": part}, f"toolu_{part}")
+
+
+def _verdict(result: Json) -> str:
+    if result.get("is_error"):
+        return "an error"
+    words = _WORDS.get(result["tool_use_id"].removeprefix("toolu_"))
+    has_value = words is not None and words in text_of(result.get("content"))
+    return "its value" if has_value else "something else, with no is_error"
 
 
 def _answered(blocks: list[Json | str], answer: Answer) -> Json:
     ran = []
 
-    def count(part: str) -> Json:
+    def count(*, part: str) -> object:
         ran.append(part)
-        if part == "bell":
-            raise TimeoutError
-        return _NUTS
+        if part in _FAILURES:
+            raise copy.copy(_FAILURES[part])
+        return copy.deepcopy(_COUNTS[part])
 
     asked = simulator(reply(*blocks)).client().messages.create(**ask())
     message = plain(answer(asked, {"count": count}))
-    if refused := _refusals([*ask()["messages"], asked.to_param(), message]):
-        return {"refused": refused}
-
-    def verdict(result: Json) -> str:
-        if result.get("is_error"):
-            return "error"
-        return "ok" if "M5" in str(result.get("content")) else "not the function's value"
-
+    _send([*ask()["messages"], asked.to_param(), message])
     results = [block for block in message["content"] if block["type"] == "tool_result"]
-    return {"ran": sorted(ran), "results": {r["tool_use_id"]: verdict(r) for r in results}}
+    verdicts = {result["tool_use_id"]: _verdict(result) for result in results}
+    return {"ran for": sorted(ran), "results": verdicts}
 
 
-@exercise(returns=dict)
+@exercise(
+    returns=dict,
+    hints=[
+        "Step 2 ran one call, and the next cell built its result. What changes for several calls?",
+        "Put the lookup in `functions` and the call inside one `try`. A missing name is then just "
+        "another exception.",
+        "Start with an empty list. For each block whose type is `tool_use`, make a `tool_result` "
+        "with its id. Its content is the value as JSON text, or else the exception's `repr` with "
+        "`is_error`. Return a `user` message whose content is the list.",
+    ],
+    why="The `try` is inside the loop, so one failure does not stop the other calls. `json.dumps` "
+    "turns any value into text, and `repr` is never empty, so the API accepts every result.",
+)
 def answer_calls() -> Iterator[Case]:
-    nut, bolt = (call("count", {"part": part}, f"toolu_{part}") for part in ("nut", "bolt"))
+    value, error = "its value", "an error"
+    not_text = (
+        raised(BadRequestError, "tool_result.content"),
+        "A result's content is not text. Turn the value into text with `json.dumps`.",
+    )
     yield Case(
         "one call",
-        f"one call to `count`, whose function returns `{_NUTS}`",
-        partial(_answered, [nut]),
-        {"ran": ["nut"], "results": {"toolu_nut": "ok"}},
-        'Return `{"role": "user", "content": [...]}`, with a `tool_result` that has the call\'s `id`.',
-        [
-            (
-                partial(_refused, "tool_result.content"),
-                "A result's content is text. Serialise the value with `json.dumps`.",
-            ),
-            (
-                lambda got: got["ran"] != ["nut"],
-                "Run each function once, with the input as keywords: `function(**call.input)`.",
-            ),
-        ],
+        f"one call to `count`, whose function returns `{_COUNTS['nut']}`",
+        partial(_answered, [_count("nut")]),
+        {"ran for": ["nut"], "results": {"toolu_nut": value}},
+        rule="Each call runs once, with its input as keyword arguments. "
+        "One `user` message holds its `tool_result`.",
+        mistakes=[not_text],
     )
     yield Case(
         "text and two calls",
         "a text block, then calls for `nut` and `bolt`",
-        partial(_answered, ["I will look.", nut, bolt]),
-        {"ran": ["bolt", "nut"], "results": {"toolu_nut": "ok", "toolu_bolt": "ok"}},
-        "Every call needs a result, all in the one message.",
-        [(raised(AttributeError, "'TextBlock'"), "Not every block is a call. Test its `type`.")],
+        partial(_answered, ["I will look.", _count("nut"), _count("bolt")]),
+        {"ran for": ["bolt", "nut"], "results": {"toolu_nut": value, "toolu_bolt": value}},
+        rule="Every call gets its own result, all in one message. Not every block is a call.",
+        mistakes=[not_text],
     )
+    parts = ["clip", "cog", "pin"]
+    yield Case(
+        "other kinds of value",
+        "three calls, whose function returns `0`, `None` and a string",
+        partial(_answered, [_count(part) for part in parts]),
+        {"ran for": parts, "results": {f"toolu_{part}": value for part in parts}},
+        rule="A function may return anything that JSON can hold.",
+        mistakes=[not_text],
+    )
+    parts = ["bell", "horn", "nut"]
+    escaped = "The function's exception got out. Catch any `Exception`, and send it as a result."
     yield Case(
         "a function that raises",
-        "calls for `bell`, which raises `TimeoutError()`, and then for `nut`",
-        partial(_answered, [call("count", {"part": "bell"}, "toolu_bell"), nut]),
-        {"ran": ["bell", "nut"], "results": {"toolu_bell": "error", "toolu_nut": "ok"}},
-        'Mark the failed result with `"is_error": True`, and go on to the next call.',
-        [
-            (raised(TimeoutError), "Catch the function's exception, and send it back as a result."),
+        "calls for `bell` and `horn`, which raise `TimeoutError()` and `ValueError`, then for `nut`",
+        partial(_answered, [_count(part) for part in parts]),
+        {
+            "ran for": parts,
+            "results": {"toolu_bell": error, "toolu_horn": error, "toolu_nut": value},
+        },
+        rule="A call that raises gets a result with `is_error`, and the others still run.",
+        mistakes=[
+            (raised(TimeoutError), escaped),
+            (raised(ValueError, "No such part."), escaped),
             (
-                partial(_refused, "cannot be empty"),
-                "`str(error)` can be empty, which the API refuses. `repr(error)` names the type too.",
+                _EMPTY_ERROR,
+                "An error result is empty. `str(error)` can be empty, and `repr(error)` never is.",
             ),
         ],
     )
     yield Case(
         "a tool that does not exist",
-        "a call to `weigh`, which is not in `functions`",
-        partial(_answered, [call("weigh", {"part": "nut"}, "toolu_weigh")]),
-        {"ran": [], "results": {"toolu_weigh": "error"}},
-        "A model can name a tool that you do not have. That call needs an error result too.",
+        "a call to `weigh`, which is not in `functions`, and then a call for `nut`",
+        partial(_answered, [call("weigh", {"part": "nut"}, "toolu_weigh"), _count("nut")]),
+        {"ran for": ["nut"], "results": {"toolu_weigh": error, "toolu_nut": value}},
+        rule="A call with no function gets a result with `is_error`, and the others still run.",
     )
 
 
-def _user(*content: Json | str) -> Json:
-    only = content[0] if len(content) == 1 and isinstance(content[0], str) else None
-    return {"role": "user", "content": only or reply(*content)["content"]}
+def _user(*blocks: Json | str) -> Json:
+    return {"role": "user", "content": reply(*blocks)["content"]}
 
 
-def _says(words: str) -> Json:
-    return {"role": "assistant", "content": [text(words)]}
+def _assistant(*blocks: Json | str) -> Json:
+    return {"role": "assistant", "content": reply(*blocks)["content"]}
 
 
-def _calls(*ids: str) -> Json:
-    return {"role": "assistant", "content": [call("count", {"part": "nut"}, id) for id in ids]}
+def _string(role: str, words: str) -> Json:
+    return {"role": role, "content": words}
+
+
+def _call(id: str) -> Json:
+    return call("count", {"part": "nut"}, id)
 
 
 def _result(id: str) -> Json:
     return {"type": "tool_result", "tool_use_id": id, "content": "40"}
 
 
-def _outline(messages: list[Json]) -> str:
-    def block(b: Json) -> str:
-        if b["type"] == "text":
-            return f'"{b["text"]}"'
-        return f"call {b['id']}" if "id" in b else f"result {b['tool_use_id']}"
+def _name(block: Json) -> str:
+    if block["type"] == "tool_use":
+        return f"call {block['id']}"
+    if block["type"] == "tool_result":
+        return f"{'error' if block.get('is_error') else 'result'} for {block['tool_use_id']}"
+    return f'"{block["text"]}"' if block["type"] == "text" else str(block["type"])
 
-    return " → ".join(
-        f"{m['role']}: {', '.join(map(block, blocks_of(m['content'])))}" for m in messages
-    )
+
+def _outline(messages: list[Json]) -> str:
+    parts = []
+    for message in messages:
+        content = message["content"]
+        is_string = isinstance(content, str)
+        words = f'"{content}"' if is_string else f"[{', '.join(map(_name, content))}]"
+        parts.append(f"{message['role']}: {words}")
+    return " → ".join(parts)
+
+
+def _all_blocks(messages: list[Json]) -> list[tuple[str, Json]]:
+    """Each block with its role, however the blocks are divided among messages."""
+    found = []
+    for message in messages:
+        found += [(message["role"], block) for block in blocks_of(message["content"])]
+    return found
 
 
 def _mended(history: list[Json], answer: Answer) -> Json:
     mended = plain(answer(copy.deepcopy(history)))
-    if refused := _refusals(mended):
-        return {"refused": refused}
-    old, new = ([b for m in ms for b in blocks_of(m["content"])] for ms in (history, mended))
-    added = [block for block in new if block not in old]
-    return {
-        "lost": [block for block in old if block not in new],
-        "added": sorted(
-            f"{'error' if b.get('is_error') else b['type']} for {b.get('tool_use_id')}"
-            for b in added
-        ),
-    }
+    _send(mended)
+    old, kept, added = _all_blocks(history), [], []
+    for entry in _all_blocks(mended):
+        if entry in old and entry not in kept:
+            kept.append(entry)
+        else:
+            added.append(_name(entry[1]))
+    lost = [_name(block) for role, block in old if (role, block) not in kept]
+    return {"lost": lost, "added": sorted(added), "in the same order": bool(lost) or kept == old}
 
 
-@exercise(returns=list)
+@exercise(
+    returns=list,
+    hints=[
+        "Which ids have a call, but no result? And where must the result of a call be?",
+        "First turn any string content into a list with one text block, for either role. "
+        "Then every message has the same shape.",
+        "Collect the ids that have a result. Go through the messages, and make an error result for "
+        "each call that is not among them. Put those at the start of the next message, or in a new "
+        "`user` message if there is no next one.",
+    ],
+    why="A result must be in the message after its call, and before any text. So the missing "
+    "results are carried to the next message, and put first. Nothing is deleted, because the tool "
+    "may have run.",
+)
 def mend_history() -> Iterator[Case]:
-    start = _user("Any nuts?")
+    start, a = _string("user", "Any nuts?"), _assistant(_call("a"))
+    hello = _string("user", "Hello?")
     situations: list[tuple[str, list[Json], list[str], str]] = [
         (
             "nothing wrong",
-            [start, _calls("a"), _user(_result("a")), _says("Forty."), _user("Thanks.")],
+            [start, a, _user(_result("a")), _assistant("Forty."), _user("Thanks.")],
             [],
-            "Return the list of messages. A call that has its result needs nothing more.",
+            "A call that has its result needs nothing more.",
         ),
         (
             "it ends with a call",
-            [start, _calls("a")],
+            [start, _assistant("I will look.", _call("a"))],
             ["a"],
-            "No message follows the call, so add a `user` message to hold its result.",
+            "A call gets an error result even if no message follows it.",
         ),
         (
             "one of two calls answered",
-            [start, _calls("a", "b"), _user(_result("a"))],
+            [start, _assistant(_call("a"), _call("b")), _user(_result("a"))],
             ["b"],
-            "Compare the ids one by one. A message with some results may still lack others.",
+            "Each call that has no result gets an error result.",
         ),
         (
             "the user went on talking",
-            [start, _calls("a"), _user("Hello?")],
+            [start, a, hello],
             ["a"],
-            "Results go first, ahead of the user's words. Mind that `content` can be a string.",
+            "Results come before the user's words, and a `content` may be a string.",
+        ),
+        (
+            "a reply that is a string",
+            [start, _string("assistant", "Which size?"), _user("M5."), a, _user("Well?", "Hello?")],
+            ["a"],
+            "The `content` of any message may be a string, the assistant's too.",
         ),
         (
             "two breaks in one history",
-            [start, _calls("a"), _user("Hello?"), _calls("b", "c")],
+            [start, a, hello, _assistant(_call("b"), _call("c"))],
             ["a", "b", "c"],
-            "Look at every assistant message, and not only at the last.",
+            "Each call that has no result gets one, wherever it is in the history.",
         ),
     ]
-    for title, history, missing, hint in situations:
-        yield Case(
-            title,
-            _outline(history),
-            partial(_mended, history),
-            {"lost": [], "added": [f"error for {id}" for id in missing]},
-            hint,
-            [
-                (
-                    lambda got: got["lost"],
-                    "Keep all that was there. The tool may have run, and the model should know of the call.",
-                ),
-                (
-                    lambda got: any(added.startswith("tool_result") for added in got["added"]),
-                    'Without `"is_error": True`, your stand-in reads as the tool\'s own answer.',
-                ),
-                (
-                    partial(_refused, "cannot be empty"),
-                    "An error result needs some content. Say what happened.",
-                ),
-            ],
-        )
+    mistakes: list[tuple[Any, str]] = [
+        (
+            lambda got: any(name.startswith("call") for name in got["lost"]),
+            "A call was deleted. Keep it: the tool may have run, and the model should know that.",
+        ),
+        (
+            lambda got: any(name.startswith("result") for name in got["added"]),
+            'An added result is not marked as an error. It needs `"is_error": True`.',
+        ),
+        (_EMPTY_ERROR, "An error result is empty. Say in its content what happened."),
+    ]
+    for title, history, missing, rule in situations:
+        added = [f"error for {id}" for id in missing]
+        expected = {"lost": [], "added": added, "in the same order": True}
+        yield Case(title, _outline(history), partial(_mended, history), expected, rule, mistakes)
 
 
 _LONG = [
-    _user("Any nuts?"), _calls("a"), _user(_result("a")), _says("Forty."),
-    _user(text("And now?")), _calls("b"), _user(_result("b"), "Be quick."), _says("Still forty."),
-    _user("Count again."), _calls("c"), _user(_result("c")),
+    _string("user", "Any nuts?"), _assistant(_call("a")), _user(_result("a")), _string("assistant", "Forty."),
+    _user(text("And now?")), _assistant(_call("b")), _user(_result("b"), "Be quick."), _assistant("Still forty."),
+    _string("user", "Count again."), _assistant(_call("c")), _user(_result("c")),
 ]  # fmt: skip
 
 
-def _trimmed(most: int, answer: Answer) -> Any:
+def _trimmed(most: int, answer: Answer) -> Json:
     kept = plain(answer(copy.deepcopy(_LONG), most))
-    if refused := _refusals(kept):
-        return {"refused": refused}
-    if kept != _LONG[-len(kept) :]:
-        return kept
-    return {"keeps": len(kept), "first role": kept[0]["role"]}
+    is_tail = kept == _LONG[len(_LONG) - len(kept) :]
+    return {"is the end of the history": is_tail, "messages kept": len(kept)}
 
 
-@exercise(returns=list)
+def _keeps(*counts: int) -> Any:
+    """The sign of a tail of one of these lengths."""
+    return lambda got: got["is the end of the history"] and got["messages kept"] in counts
+
+
+@exercise(
+    returns=list,
+    hints=[
+        "At which positions may the history be cut? Find all of them first.",
+        "Make a list of the positions of `user` messages that have no `tool_result`. Return the "
+        "tail from the first position that leaves at most `most` messages. If none does, use the "
+        "last position.",
+    ],
+    why="A cut is safe only where an exchange begins, so the function lists those places first. "
+    "The earliest one that fits keeps the most. If none fits, a history that is too long is better "
+    "than one that the API refuses.",
+)
 def trim_history() -> Iterator[Case]:
-    for most, keeps, title, hint in [
-        (11, 11, "it all fits", "When the whole history fits, return all of it."),
-        (9, 7, "the cut falls on a result", "Keep as many whole exchanges as fit."),
-        (8, 7, "the cut falls on a reply", "Keep as many whole exchanges as fit."),
-        (7, 7, "an exact fit", "A tail of exactly `most` messages fits."),
-        (5, 3, "a result with text after it", "Keep no more than `most` messages if you can."),
-        (2, 3, "nothing fits", "When even the last exchange is too long, keep that one whole."),
+    longest = "The result is the longest tail that begins an exchange and has at most `most` messages."
+    mistakes = [
+        (
+            _keeps(1, 5, 9),
+            "That begins with a result whose call is gone. "
+            "A `user` message with a `tool_result` in it does not begin an exchange.",
+        ),
+        (
+            _keeps(2, 4, 6, 8, 10),
+            "That begins with a reply whose question is gone. Begin at a `user` message.",
+        ),
+    ]
+    for most, keeps, title, rule in [
+        (20, 11, "it all fits", longest),
+        (9, 7, "the cut falls on a result", f"{longest} A question may be a list of blocks."),
+        (8, 7, "the cut falls on a reply", longest),
+        (7, 7, "an exact fit", f"{longest} A tail of exactly `most` messages fits."),
+        (6, 3, "one message too many", longest),
+        (5, 3, "a result with text after it", longest),
+        (2, 3, "nothing fits", "If even the last exchange is too long, it is returned whole."),
     ]:
         yield Case(
             title,
             f"`most={most}`, and 11 messages whose exchanges begin at 0, 4 and 8: {_outline(_LONG)}",
             partial(_trimmed, most),
-            {"keeps": keeps, "first role": "user"},
-            hint,
-            [
-                (
-                    partial(_refused, "unexpected `tool_use_id`"),
-                    "That begins with a result whose call is gone. A `user` message with a `tool_result` "
-                    "in it does not begin an exchange.",
-                ),
-                (
-                    lambda got: got["first role"] == "assistant",
-                    "That begins with a reply whose question is gone. Begin at a `user` message.",
-                ),
-                (
-                    lambda got, keeps=keeps: keeps == 7 and got["keeps"] == 3,
-                    "One more exchange fits. It may fill `most` exactly, and its question may be a list of blocks.",
-                ),
-            ],
+            {"is the end of the history": True, "messages kept": keeps},
+            rule,
+            mistakes,
         )

@@ -1,32 +1,34 @@
 # /// lesson
 # title = "Tool round trips"
 # question = "How does it call my code?"
-# minutes = 40
-# marks = "By hand 8, several calls 19, the loop 25, histories 37"
+# minutes = 45
+# marks = "By hand 8, several calls 19, the loop 25, images 30, histories 42"
 # mistakes = "Answering only the first call; a dict as a result's content; text before the results; slicing a call from its result"
 # ///
 
 # %% [markdown]
 # You run a bicycle workshop, and you want Claude to answer questions about your stock. You write
-# a function that looks up a part, and offer it as a tool. You ask how many inner tubes there are.
-# The reply has no number in it, and your function has not run. **If the model does not run your
-# tools, who does?**
+# a function that looks up a part, and offer it as a tool. But the model runs on Anthropic's
+# computers, and your function is on yours. **How does one call the other?**
 #
 # By the end you will be able to:
 #
 # - take a tool call there and back by hand, in five steps;
 # - answer several calls at once, and report the ones that fail;
-# - mend and shorten a history without parting a call from its result;
+# - return an image as a result;
+# - fix and shorten a history without separating a call from its result;
 # - write the loop that does it all, and know when to use the SDK's.
 #
-# *About 40 minutes. It uses the histories of [lesson 01](01_messages.ipynb) and the stop reasons
+# *About 45 minutes. It uses the histories of [lesson 01](01_messages.ipynb) and the stop reasons
 # of [lesson 02](02_stop_reason.ipynb).*
 
 # %%
+import base64
 import json
 from typing import Literal
 
 import anthropic
+from IPython.display import Image
 
 import msglab
 from msglab import MODEL, views
@@ -51,6 +53,8 @@ def check_stock(part):
     return STOCK[part]
 
 
+FUNCTIONS = {"check_stock": check_stock}
+
 # %% [markdown]
 # The other is a description, and it is all that the model ever sees. `input_schema` is a JSON
 # Schema for the arguments. The model chooses a tool by its `description`, so write that as you
@@ -68,20 +72,18 @@ stock_tool = {
 }
 
 # %% [markdown]
-# **Step 1: send the tools with the question.** Left alone, the model decides whether to call any.
-# The next few cells need exactly one call, so here `tool_choice` insists on that.
+# **Step 1: send the tools with the question.** `tool_choice` is optional. With the type `auto`,
+# which is the default, the model decides whether to call a tool. We add that it may make only one call.
 #
 # > **Predict.** What will the reply hold, and what will its `stop_reason` be?
 
 # %%
 settings = {"model": MODEL, "max_tokens": 2000, "tools": [stock_tool]}
 question = {"role": "user", "content": "How many inner tubes are on the shelf?"}
-one_call = {"type": "any", "disable_parallel_tool_use": True}
+one_call = {"type": "auto", "disable_parallel_tool_use": True}
 
 reply = client.messages.create(**settings, messages=[question], tool_choice=one_call)
 print(reply.stop_reason, [block.type for block in reply.content])
-
-assert reply.stop_reason == "tool_use"
 
 # %% [markdown]
 # **Step 2: find the call.** A `tool_use` block is a request, addressed to you. It has the tool's
@@ -89,35 +91,42 @@ assert reply.stop_reason == "tool_use"
 # is held open, and nothing waits. Running the function is up to you.
 
 # %%
-call = next(block for block in reply.content if block.type == "tool_use")
-value = check_stock(**call.input)
+calls = [block for block in reply.content if block.type == "tool_use"]
+assert calls, "The next steps need a tool call, and the model made none. Ask about the stock."
+
+call = calls[0]
+value = FUNCTIONS[call.name](**call.input)
 print(call.id, call.name, call.input, "→", value)
 
 
 # %% [markdown]
 # The value goes back in a `tool_result` block, which names its call by `tool_use_id`. There is no
 # role for tools: a result comes from your side, so it travels in a `user` message. We are about to
-# get this wrong a few times, so `send` prints either the reply's text or the API's complaint.
+# get this wrong a few times, so `send` prints either the reply's text or the API's error.
 #
 # > **Predict.** The result below has the right id and the right value. Is that enough?
 
 
 # %%
+def text_of(reply):
+    return "".join(block.text for block in reply.content if block.type == "text")
+
+
 def send(client, messages, **changes):
     try:
         reply = client.messages.create(**settings | changes, messages=messages)
     except anthropic.BadRequestError as error:
         print(error.status_code, error.api_message)
         return None
-    print(f"{reply.stop_reason}:", "".join(b.text for b in reply.content if b.type == "text"))
+    print(f"{reply.stop_reason}:", text_of(reply))
     return reply
 
 
 result = {"type": "tool_result", "tool_use_id": call.id, "content": json.dumps(value)}
-assert send(client, [question, {"role": "user", "content": [result]}]) is None
+send(client, [question, {"role": "user", "content": [result]}])
 
 # %% [markdown]
-# It is not. The API keeps no state, so it has never heard of that id. (The path says `messages.0`
+# It is not. The API keeps no state, so it does not know that id. (The path says `messages.0`
 # because our two `user` messages were merged.) The call must be in the history too, which gives us
 # the other three steps.
 #
@@ -125,8 +134,8 @@ assert send(client, [question, {"role": "user", "content": [result]}]) is None
 #   every block, thinking included.
 # - **Step 4: answer by `tool_use_id`,** in the very next message. The content is a string or a list
 #   of blocks, never a bare dict, which is why we used `json.dumps`.
-# - **Step 5: send it all again,** with the tools. Leave the forcing `tool_choice` out, or the model
-#   will have to make another call.
+# - **Step 5: send it all again,** with the tools. (Some models let you force a call, with a
+#   `tool_choice` of type `any` or `tool`. Leave that out here, or the model must call again.)
 
 # %%
 history = [question, reply.to_param(), {"role": "user", "content": [result]}]
@@ -136,34 +145,35 @@ views.conversation_blocks([*history, final])
 
 # %% [markdown]
 # That is a **round trip**: two requests and four messages for one question. Everything else in this
-# lesson is those five steps, repeated or gone wrong. Try them with a question or a tool of your
-# own. With no script, the simulator makes up arguments that fit the schema, so do not be surprised
-# if you ask about bells and it looks up chains.
+# lesson is those five steps, repeated or gone wrong.
+#
+# > **Try it.** In `STOCK`, change the number of chains to 7 and of bells to 31. In `question`, ask
+# > "How many bells are on the shelf?" Run the cells again from `STOCK`. The number in the answer
+# > can only come from your function.
 #
 # ## Several calls at once
 #
-# When the calls do not depend on each other, the model may make them all in one reply. It is free
-# not to, so the cells of this section and the next ask a simulator of their own, whichever back
-# end you are on.
+# When the calls do not depend on each other, the model may make them all in one reply. It does not
+# have to. So this section and the next use a simulator of their own, even when you are live.
 
 # %%
 quick = msglab.Simulator(seed=1, realtime=False).client()
 count_all = {"role": "user", "content": "Count the inner tubes, the chains and the bells."}
 several = quick.messages.create(**settings, messages=[count_all])
-
-results = [
-    {"type": "tool_result", "tool_use_id": b.id, "content": json.dumps(check_stock(**b.input))}
-    for b in several.content
-    if b.type == "tool_use"
-]
 print([block.type for block in several.content])
+
+results = []
+for block in several.content:
+    if block.type == "tool_use":
+        content = json.dumps(FUNCTIONS[block.name](**block.input))
+        results.append({"type": "tool_result", "tool_use_id": block.id, "content": content})
 
 
 # %% [markdown]
 # Three calls, and we have three results. They belong together in **one** `user` message.
 #
-# > **Predict.** Which of these will the API take: all three results, the three backwards, only the
-# > first two, or all three after a polite word?
+# > **Predict.** Which of these will the API accept: all the results, all in reverse order, all but
+# > the last, or all after a polite word?
 
 
 # %%
@@ -172,17 +182,15 @@ def answered_with(content):
 
 
 polite = [{"type": "text", "text": "Here you are."}, *results]
-assert send(quick, answered_with(results))
-assert send(quick, answered_with(results[::-1]))
-assert not send(quick, answered_with(results[:2]))
-assert not send(quick, answered_with(polite))
+for content in (results, results[::-1], results[:-1], polite):
+    send(quick, answered_with(content))
 
 # %% [markdown]
-# Results pair with calls by id, so their order is free. But **every call needs a result**, and the
+# Results pair with calls by id, so any order will do. But **every call needs a result**, and the
 # third line names the one that we dropped. Code that looks only at a reply's first call works for
 # weeks, and then meets this error on the day that the model makes two.
 #
-# The last line is the puzzling one. It says that the results are missing, and all three are there.
+# The last line is confusing. It says that the results are missing, but all three are there.
 # `check_request` knows what the API means:
 
 # %%
@@ -213,6 +221,7 @@ delivery_tool = {
     },
 }
 TOOLS = [stock_tool, delivery_tool]
+FUNCTIONS["delivery_time"] = delivery_time
 
 # %% [markdown]
 # If the exception escapes, your program stops with a call unanswered. Catch it and tell the model,
@@ -225,16 +234,16 @@ TOOLS = [stock_tool, delivery_tool]
 quick = msglab.Simulator(realtime=False).client()
 when = {"role": "user", "content": "When could Dingle deliver more bells?"}
 asked = quick.messages.create(**settings | {"tools": TOOLS}, messages=[when])
-slow = next(block for block in asked.content if block.type == "tool_use")
+slow = asked.content[-1]
 try:
-    delivery_time(**slow.input)
+    print("No failure this time:", FUNCTIONS[slow.name](**slow.input))
 except Exception as error:
     for words in (str(error), repr(error)):
         failed = {"type": "tool_result", "tool_use_id": slow.id, "content": words, "is_error": True}
         send(quick, [when, asked.to_param(), {"role": "user", "content": [failed]}], tools=TOOLS)
 
 # %% [markdown]
-# An exception raised without a message has an empty `str`, and an error result may not be empty.
+# The first. An exception raised without a message has an empty `str`, and an error result may not be empty.
 # `repr` always has the type's name. The model reads whatever you put there, and may repeat it to
 # your user, so make it useful and keep secrets out of it.
 #
@@ -243,8 +252,8 @@ except Exception as error:
 # Write `answer_calls(reply, functions)`, where `functions` is a dict from a tool's name to its
 # function. Run each call of the reply once, and return the one `user` message that answers them
 # all. A function may return anything that JSON can hold. If it raises, or if there is no function
-# of that name, that call gets an error result and the others still run. *About 10 lines. Try it
-# before you read on, since the next section gives most of it away.*
+# of that name, that call gets an error result and the others still run. *About 12 lines. Write it
+# before you read on, because the next section shows most of the answer.*
 
 
 # %% tags=["exercise"]
@@ -253,11 +262,14 @@ def answer_calls(reply, functions):
     results = []
     for call in reply.content:
         if call.type == "tool_use":
+            result = {"type": "tool_result", "tool_use_id": call.id}
             try:
-                outcome = {"content": json.dumps(functions[call.name](**call.input))}
+                value = functions[call.name](**call.input)
+                result["content"] = json.dumps(value)
             except Exception as error:
-                outcome = {"content": repr(error), "is_error": True}
-            results.append({"type": "tool_result", "tool_use_id": call.id, **outcome})
+                result["content"] = repr(error)
+                result["is_error"] = True
+            results.append(result)
     return {"role": "user", "content": results}
     ### END SOLUTION
 
@@ -291,7 +303,8 @@ def tool_loop(client, messages, tools, functions, max_turns=10):
         if reply.stop_reason != "tool_use":
             return reply
         calls = [block for block in reply.content if block.type == "tool_use"]
-        messages.append({"role": "user", "content": [run_tool(c, functions) for c in calls]})
+        results = [run_tool(call, functions) for call in calls]
+        messages.append({"role": "user", "content": results})
     raise RuntimeError(f"No answer after {max_turns} turns.")
 
 
@@ -300,12 +313,11 @@ def tool_loop(client, messages, tools, functions, max_turns=10):
 # > calls will it take, and how many requests?
 
 # %%
-FUNCTIONS = {"check_stock": check_stock, "delivery_time": delivery_time}
 JOB = "Can we fit a new chain and an inner tube today? If a part is out, find when it could come."
 
 messages = [{"role": "user", "content": JOB}]
 last = tool_loop(client, messages, TOOLS, FUNCTIONS)
-print(last.stop_reason, "after", len(messages) // 2, "requests")
+print(last.stop_reason, "after", len(messages) // 2, "requests:", text_of(last))
 
 # %% [markdown]
 # Press **Next** to walk through what the loop did. A call and its result carry the same number.
@@ -319,8 +331,22 @@ print(last.stop_reason, "after", len(messages) // 2, "requests")
 views.step_through(messages)
 
 # %% [markdown]
-# Three calls in three requests, and the first question went out with each of them. Now for the
-# limit. This simulator plays a model that will not take a timeout for an answer.
+# Three calls in three requests, and the first question was sent with each request.
+#
+# > **Try it.** Give the model a tool of your own. Put these lines in place of the line that sets
+# > `JOB`, and run the cell. The simulator has no script for this. It picks the tool that fits your
+# > words, fills in your numbers, and reports the result that it got.
+# >
+# > ```python
+# > numbers = {"a": {"type": "number"}, "b": {"type": "number"}}
+# > schema = {"type": "object", "properties": numbers, "required": ["a", "b"]}
+# > add_tool = {"name": "add", "description": "Add two numbers.", "input_schema": schema}
+# > TOOLS = [stock_tool, delivery_tool, add_tool]
+# > FUNCTIONS["add"] = lambda a, b: a + b
+# > JOB = "What is the sum of 1200 and 34?"
+# > ```
+#
+# Now for the limit. This simulator plays a model that calls the failing tool again and again.
 
 # %%
 sim = msglab.Simulator(realtime=False)
@@ -331,10 +357,54 @@ try:
 except RuntimeError as error:
     print(error)
 
-assert len(sim.requests) == 4
+print(len(sim.requests), "requests")
 
 # %% [markdown]
-# The loop raises, and does not return the last reply, so nobody can take giving up for an answer.
+# The loop raises, and does not return the last reply, so giving up never looks like an answer.
+#
+# ## An image as a result
+#
+# A result's `content` can be a list of blocks, and one of them can be an image. So a tool can return
+# a photo, a chart or a screenshot. This one stands for a camera above the repair stand.
+
+# %%
+png = (msglab.DATA / "images" / "wheel.png").read_bytes()
+
+
+def take_photo():
+    data = base64.b64encode(png).decode("ascii")
+    return [{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}]
+
+
+camera_tool = {
+    "name": "take_photo",
+    "description": "Take a photo of the wheel on the repair stand.",
+    "input_schema": {"type": "object", "properties": {}},
+}
+Image(png, alt="A drawing of a bicycle wheel with one broken spoke.")
+
+# %% [markdown]
+# > **Predict.** We send the list as it is, and then through `json.dumps`, as `run_tool` would.
+# > Will the API refuse either? Which uses more input tokens?
+
+# %%
+look = {"role": "user", "content": "What is wrong with the wheel on the stand?"}
+photo_call = {"type": "tool_use", "id": "toolu_photo", "name": "take_photo", "input": {}}
+so_far = [look, {"role": "assistant", "content": [photo_call]}]
+
+for content in (take_photo(), json.dumps(take_photo())):
+    photo = {"type": "tool_result", "tool_use_id": "toolu_photo", "content": content}
+    with_photo = [*so_far, {"role": "user", "content": [photo]}]
+    count = quick.messages.count_tokens(model=MODEL, tools=[camera_tool], messages=with_photo)
+    print(f"as a {type(content).__name__}: {count.input_tokens} input tokens (simulated)")
+
+# %% [markdown]
+# Both are accepted, and that is the danger. As a string, the photo is only base64 text: the model
+# sees no picture, and you pay much more. So a loop with such a tool must pass its blocks on unchanged.
+#
+# As an image, it costs one token for each square of 28 by 28 pixels. That is 100 tokens for this one,
+# which is 280 by 280. It stays in the history, so you pay for it in every later request. The
+# simulator checks and counts an image, but only a real model can say what is in it.
 #
 # ## Keep the pairs together
 #
@@ -345,7 +415,7 @@ assert len(sim.requests) == 4
 # %%
 unanswered = {"role": "assistant", "content": several.to_dict()["content"]}
 broken = [count_all, unanswered, {"role": "user", "content": "Are you still there?"}]
-assert not send(msglab.Simulator(realtime=False).client(), broken)
+send(quick, broken)
 
 views.conversation_blocks(broken)
 
@@ -353,75 +423,93 @@ views.conversation_blocks(broken)
 # %% [markdown]
 # Retrying will not help. The fault is in the history, so **every later request fails too**, until
 # the calls are answered. Do not delete them: a tool may have done its work before you stopped it,
-# and a model that sees no trace of that will order the chain twice. Answer with what you know.
+# and a model that sees no sign of that may order the chain twice. Answer with what you know.
 #
-# ### Exercise 2: mend a history
+# ### Exercise 2: fix a history
 #
 # Write `mend_history(messages)`, which returns a history that can be sent. Each call that has no
 # result gets an error result, such as "Interrupted: this tool may have run." Keep everything that
 # was there, and add nothing else. The messages and blocks are plain dicts, as in a history loaded
-# from JSON, and a `content` may be a string. (`to_param()` leaves its blocks as objects, which is
-# why `broken` uses `to_dict()`.) *About 12 lines.*
+# from JSON, and the `content` of either role may be a string.
+# (`to_param()` leaves its blocks as objects, which is
+# why `broken` uses `to_dict()`.) *About 22 lines.*
 
 
 # %% tags=["exercise"]
 def mend_history(messages):
     ### BEGIN SOLUTION
-    def blocks(message):
-        content = message["content"]
-        return [{"type": "text", "text": content}] if isinstance(content, str) else content
+    def blocks_of(message):
+        if isinstance(message["content"], str):
+            return [{"type": "text", "text": message["content"]}]
+        return message["content"]
+
+    answered = set()
+    for message in messages:
+        for block in blocks_of(message):
+            if block["type"] == "tool_result":
+                answered.add(block["tool_use_id"])
 
     error = {"type": "tool_result", "content": "Interrupted: it may have run.", "is_error": True}
-    answered = {block.get("tool_use_id") for message in messages for block in blocks(message)}
-    mended, owed = [], []
+    fixed = []
+    missing = []  # error results for the calls of the previous message
     for message in messages:
-        mended.append({**message, "content": owed + blocks(message)})
-        ids = [block["id"] for block in blocks(message) if block["type"] == "tool_use"]
-        owed = [{**error, "tool_use_id": id} for id in ids if id not in answered]
-    return mended + [{"role": "user", "content": owed}] if owed else mended
+        blocks = blocks_of(message)
+        fixed.append({"role": message["role"], "content": missing + blocks})
+        missing = []
+        for block in blocks:
+            if block["type"] == "tool_use" and block["id"] not in answered:
+                missing.append(error | {"tool_use_id": block["id"]})
+    if missing:
+        fixed.append({"role": "user", "content": missing})
+    return fixed
     ### END SOLUTION
 
 
 # %% [markdown]
-# The second way is trimming. A long history is dear, so you keep only its last few messages.
+# The second way is trimming. A long history is expensive, so you keep only its last few messages.
 #
 # > **Predict.** Here are two questions with a round trip each. We keep the last five messages,
-# > which begin with a `user` message as they should. What is wrong?
+# > which begin with a `user` message as they should. Will the API accept them?
 
 # %%
-answer = {"role": "assistant", "content": "There are 14."}
-long_history = [*history, answer, *answered_with(results)]
+long_history = [*history, final.to_param(), *answered_with(results)]
 
 msglab.check_request({**settings, "messages": long_history[-5:]})
 
 
 # %% [markdown]
-# That `user` message is a result, and the slice has cut off its call. The safe unit is the
+# No. That `user` message is a result, and the slice has cut off its call. The safe unit is the
 # **exchange**: a question, and everything up to the next question. An exchange begins at a `user`
 # message that has no `tool_result` in it.
 #
-# Trimming also changes what stands before each thinking block, and lesson 01 showed that those
-# blocks are bound to it. So trim between exchanges, and leave the old thinking blocks out of what
+# Trimming also changes what stands before each thinking block, and on the newer models those
+# blocks are bound to it, as in lesson 01. So trim between exchanges, and leave the old thinking blocks out of what
 # you keep. The histories in this exercise have none.
 #
 # ### Exercise 3: trim whole exchanges
 #
 # Write `trim_history(messages, most)`. It returns the longest tail of the history that begins an
 # exchange and has at most `most` messages. If even the last exchange is longer than that, it
-# returns that exchange whole. The messages are plain dicts again. *About 7 lines.*
+# returns that exchange whole. The messages are plain dicts again. *About 12 lines.*
 
 
 # %% tags=["exercise"]
 def trim_history(messages, most):
     ### BEGIN SOLUTION
     def has_result(content):
-        return not isinstance(content, str) and any(b["type"] == "tool_result" for b in content)
+        if isinstance(content, str):
+            return False
+        return any(block["type"] == "tool_result" for block in content)
 
-    starts = [
-        i for i, m in enumerate(messages) if m["role"] == "user" and not has_result(m["content"])
-    ]
-    fitting = [i for i in starts if len(messages) - i <= most]
-    return messages[fitting[0] if fitting else starts[-1] :]
+    starts = []
+    for index, message in enumerate(messages):
+        if message["role"] == "user" and not has_result(message["content"]):
+            starts.append(index)
+
+    for start in starts:
+        if len(messages) - start <= most:
+            return messages[start:]
+    return messages[starts[-1] :]
     ### END SOLUTION
 
 
@@ -436,39 +524,54 @@ def trim_history(messages, most):
 @anthropic.beta_tool(name="check_stock")
 def stock_lookup(part: Literal["inner tube", "chain", "bell"]) -> str:
     """Look up a bicycle part. Returns how many are in stock, and who supplies it."""
+    print("  ran check_stock for", part)
     return json.dumps(check_stock(part))
 
 
 stock_lookup.to_dict()
 
 # %% [markdown]
-# The runner yields each reply, and runs the tools in between. Two of its arguments matter here.
-# `max_iterations` is the turn limit, and there is none unless you set it. `thread=False` makes it
-# send the whole history each time, as we did. By default it uses another beta, in which the server
-# keeps the history, and the simulator does not have that.
+# The runner yields each reply, and runs the tools in between. `max_iterations` is the turn limit,
+# and there is none unless you set it.
 
 # %%
 runner = client.beta.messages.tool_runner(
-    **settings | {"tools": [stock_lookup]}, messages=[question], max_iterations=5, thread=False
+    model=MODEL, max_tokens=2000, tools=[stock_lookup], messages=[question], max_iterations=5
 )
 for turn in runner:
     print(turn.stop_reason, [block.type for block in turn.content])
+print("The last reply stopped with", turn.stop_reason)
 
 # %% [markdown]
-# The same round trip, with less to write. Use the runner when your tools are plain functions and
-# you want the answer at the end. Do look at the last reply's `stop_reason`: at its limit, or on a
-# reply that was cut off, the runner just stops. Write your own loop when you need to decide what
-# happens at each step.
+# The same round trip, with less to write. The runner first asks the API to keep the history for it,
+# with another beta feature called threads. The simulator has no threads and says so. The runner then
+# sends the whole history each time, as we did.
 #
-# Ours is right as long as all goes well, and it is still naive. It does not check an input against
+# Use the runner when your tools are plain functions and you want the answer at the end. But check
+# the last reply's `stop_reason`, because the runner raises nothing at its limit or on a cut reply.
+# At its limit **it still runs the last reply's tools, and never sends their results**. If a tool
+# orders a part, the part is ordered and the model does not know.
+#
+# > **Try it.** Set `max_iterations=1`. Does the tool run? Does an answer come?
+#
+# Write your own loop when you need to decide what happens at each step.
+# Ours is right only while all goes well. It does not check an input against
 # its schema. It stores a reply that was cut off, refused or empty, and an interrupt breaks its
-# history. [Lesson 06](06_invalid_json.ipynb) and [lesson 09](09_when_things_fail.ipynb) harden it,
+# history. [Lesson 06](06_invalid_json.ipynb) and [lesson 09](09_when_things_fail.ipynb) make it safe,
 # and the [capstone](10_capstone.ipynb) shows how it scores as it is.
 #
 # ## Recap
 #
 # - The model only asks, and your code runs the tool. Send the tools, get `tool_use`, append the
 #   whole reply, answer by `tool_use_id`, and send it all again.
-# - Every call needs a result in the next message. Results go together, and ahead of any text.
+# - Every call needs a result in the next message. Results go together, and before any text.
 # - A failure is a result too, with `is_error` and content that is never empty.
-# - Give every loop a turn limit. When you mend or trim, keep each call with its result.
+# - A result's content is a string or a list of blocks. An image must stay a block.
+# - Give every loop a turn limit. When you fix or trim a history, keep each call with its result.
+#
+# **Official pages:**
+# [tool use](https://platform.claude.com/docs/en/agents-and-tools/tool-use/overview),
+# [handling tool calls](https://platform.claude.com/docs/en/agents-and-tools/tool-use/handle-tool-calls),
+# [parallel tool use](https://platform.claude.com/docs/en/agents-and-tools/tool-use/parallel-tool-use),
+# [the tool runner](https://platform.claude.com/docs/en/agents-and-tools/tool-use/tool-runner) and
+# [images](https://platform.claude.com/docs/en/build-with-claude/vision).

@@ -7,7 +7,7 @@ from typing import Any
 
 import anthropic
 
-from msglab.checks import Answer, Case, Json, plain, text_of
+from msglab.checks import Answer, Case, blocks_of, plain, text_of
 
 from .desk import HANDBOOK, WORDS_OF_RESULT, Desk, Ran, Words, flawless, mentions
 
@@ -101,7 +101,7 @@ class Scenario:
         if not all(message["content"] for message in messages):
             yield "it stored a message with no content"
         last = messages[-1]
-        said = text_of(last["content"]) if last["role"] == "assistant" else None
+        said = _joined(last["content"]) if last["role"] == "assistant" else None
         if self._gives_up and said is not None:
             yield "it left an unfinished reply at the end of `messages`"
         if not self._gives_up and self.ends and said != self.ends:
@@ -123,6 +123,10 @@ class Scenario:
                 yield f"{which} got an error result: {text_of(result.get('content'))[:80]}"
             elif WORDS_OF_RESULT[call["name"]] not in text_of(result.get("content")):
                 yield f"the result of {which} does not hold what the function returned"
+
+
+def _joined(content: object) -> str:
+    return "".join(block["text"] for block in blocks_of(content) if block["type"] == "text")
 
 
 def _spelt(ran: Ran) -> str:

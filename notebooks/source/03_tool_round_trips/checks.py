@@ -300,7 +300,9 @@ def _keeps(*counts: int) -> Any:
     "than one that the API refuses.",
 )
 def trim_history() -> Iterator[Case]:
-    longest = "The result is the longest tail that begins an exchange and has at most `most` messages."
+    longest = (
+        "The result is the longest tail that begins an exchange and has at most `most` messages."
+    )
     mistakes = [
         (
             _keeps(1, 5, 9),

@@ -101,8 +101,8 @@ print(call.id, call.name, call.input, "→", value)
 
 # %% [markdown]
 # The value goes back in a `tool_result` block, which names its call by `tool_use_id`. There is no
-# role for tools: a result comes from your side, so it travels in a `user` message. We are about to
-# get this wrong a few times, so `send` prints either the reply's text or the API's error.
+# role for tools: a result comes from your side, so it travels in a `user` message. Our helper
+# `send` prints either the reply's text or the API's error.
 #
 # > **Predict.** The result below has the right id and the right value. Is that enough?
 
@@ -147,7 +147,7 @@ views.conversation_blocks([*history, final])
 # That is a **round trip**: two requests and four messages for one question. Everything else in this
 # lesson is those five steps, repeated or gone wrong.
 #
-# > **Try it.** In `STOCK`, change the number of chains to 7 and of bells to 31. In `question`, ask
+# > **Try it.** In `STOCK`, change the number of bells to 31. In `question`, ask
 # > "How many bells are on the shelf?" Run the cells again from `STOCK`. The number in the answer
 # > can only come from your function.
 #
@@ -373,7 +373,9 @@ png = (msglab.DATA / "images" / "wheel.png").read_bytes()
 
 def take_photo():
     data = base64.b64encode(png).decode("ascii")
-    return [{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}]
+    return [
+        {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
+    ]
 
 
 camera_tool = {
@@ -384,28 +386,37 @@ camera_tool = {
 Image(png, alt="A drawing of a bicycle wheel with one broken spoke.")
 
 # %% [markdown]
-# > **Predict.** We send the list as it is, and then through `json.dumps`, as `run_tool` would.
-# > Will the API refuse either? Which uses more input tokens?
+# > **Predict.** We write the call by hand, and answer it in two ways: with the list as it is, and
+# > through `json.dumps`, as `run_tool` would. Which request has more input tokens?
 
 # %%
 look = {"role": "user", "content": "What is wrong with the wheel on the stand?"}
 photo_call = {"type": "tool_use", "id": "toolu_photo", "name": "take_photo", "input": {}}
-so_far = [look, {"role": "assistant", "content": [photo_call]}]
+
+
+def with_photo(content):
+    photo = {"type": "tool_result", "tool_use_id": "toolu_photo", "content": content}
+    call_turn = {"role": "assistant", "content": [photo_call]}
+    return [look, call_turn, {"role": "user", "content": [photo]}]
+
 
 for content in (take_photo(), json.dumps(take_photo())):
-    photo = {"type": "tool_result", "tool_use_id": "toolu_photo", "content": content}
-    with_photo = [*so_far, {"role": "user", "content": [photo]}]
-    count = quick.messages.count_tokens(model=MODEL, tools=[camera_tool], messages=with_photo)
+    count = quick.messages.count_tokens(
+        model=MODEL, tools=[camera_tool], messages=with_photo(content)
+    )
     print(f"as a {type(content).__name__}: {count.input_tokens} input tokens (simulated)")
 
 # %% [markdown]
-# Both are accepted, and that is the danger. As a string, the photo is only base64 text: the model
-# sees no picture, and you pay much more. So a loop with such a tool must pass its blocks on unchanged.
+# The string, by far. It is a valid result, so you get no error. But the photo is then only base64
+# text, and the model sees no picture. So a loop with such a tool must pass its blocks on unchanged.
 #
 # As an image, it costs one token for each square of 28 by 28 pixels. That is 100 tokens for this one,
-# which is 280 by 280. It stays in the history, so you pay for it in every later request. The
-# simulator checks and counts an image, but only a real model can say what is in it.
-#
+# which is 280 by 280. It stays in the history, so you pay for it in every later request. Now send it.
+
+# %%
+seen = send(client, with_photo(take_photo()), tools=[camera_tool])
+
+# %% [markdown]
 # ## Keep the pairs together
 #
 # Histories break in two common ways. The first is an interruption. You stop the kernel while a
@@ -469,7 +480,7 @@ def mend_history(messages):
 # The second way is trimming. A long history is expensive, so you keep only its last few messages.
 #
 # > **Predict.** Here are two questions with a round trip each. We keep the last five messages,
-# > which begin with a `user` message as they should. Will the API accept them?
+# > which begin with a `user` message as they should. What will the API say?
 
 # %%
 long_history = [*history, final.to_param(), *answered_with(results)]
@@ -478,7 +489,7 @@ msglab.check_request({**settings, "messages": long_history[-5:]})
 
 
 # %% [markdown]
-# No. That `user` message is a result, and the slice has cut off its call. The safe unit is the
+# That `user` message is a result, and the slice has cut off its call. The safe unit is the
 # **exchange**: a question, and everything up to the next question. An exchange begins at a `user`
 # message that has no `tool_result` in it.
 #

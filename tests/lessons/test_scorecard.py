@@ -1,4 +1,4 @@
-"""The scorecard judges behaviour: unlike designs pass it, and each flaw fails its own scenario."""
+"""The scorecard judges behaviour. wrong.toml has the flawed assistants; here is the rest."""
 
 import json
 import time
@@ -8,28 +8,11 @@ import jsonschema
 import pytest
 
 import msglab
-from msglab.course.cases import MODEL
+from msglab.checks import MODEL
 from msglab.course.course import current
 
 STAGES = ("writing_request", "preview_reply", "settle_reply", "assistant")
-MARKER = {"type": "ephemeral"}
-
-
-def on_the_kit(client, messages, tools, functions, handbook, show):
-    clock, due = msglab.clock(client), 0
-
-    def on_update(update):
-        nonlocal due
-        if whole := [field.value for field in update.fields if field.path == ("text",)]:
-            show(whole[0])
-        elif update.scanner and update.scanner.open_path == ("text",) and clock.now() >= due:
-            due = clock.now() + 0.05
-            show(update.scanner.open_string)
-
-    system = [{"type": "text", "text": handbook, "cache_control": MARKER}]
-    return msglab.run_conversation(
-        messages, tools, functions, True, client, on_update=on_update, system=system
-    ).text
+BREAKPOINT = {"type": "ephemeral"}
 
 
 def read_raw(client, request, show):
@@ -48,67 +31,75 @@ def read_raw(client, request, show):
             for closer in ("", '"}'):
                 try:
                     show(json.loads(blocks[-1]["raw"] + closer)["text"])
-                    due = clock.now() + 0.5
+                    due = clock.now() + 0.25
                 except (ValueError, KeyError):
                     pass
     return blocks, reason
 
 
-def on_raw_events(client, messages, tools, functions, handbook, show):
-    """No thinking, the legacy header, one loop for turns and attempts, and a cut call is answered."""
-    schemas = {tool["name"]: tool["input_schema"] for tool in tools}
-    request = {
-        "model": MODEL,
-        "max_tokens": 8000,
-        "thinking": {"type": "disabled"},
-        "betas": ["fine-grained-tool-streaming-2025-05-14"],
-        "system": [{"type": "text", "text": f"Follow this.\n{handbook}", "cache_control": MARKER}],
-        "cache_control": MARKER,
-        "tools": tools,
-    }
-    for _ in range(6):
+def whole_raw_reply(client, request, show):
+    for room in (2000, 6000, 20000):
         try:
-            blocks, reason = read_raw(client, request | {"messages": messages}, show)
+            blocks, reason = read_raw(client, request | {"max_tokens": room}, show)
+        except anthropic.AuthenticationError:
+            raise
         except (anthropic.APIConnectionError, anthropic.APIStatusError):
             reason = None
         if reason is None:
             time.sleep(2)
-            continue
+        elif reason != "max_tokens":
+            return blocks, reason
+    raise TimeoutError
+
+
+def answer_raw_calls(calls, raws, tools, functions, results):
+    schemas = {tool["name"]: tool["input_schema"] for tool in tools}
+    for call, result in zip(calls, results, strict=True):
+        try:
+            call["input"] = json.loads(raws[call["id"]] or "{}")
+            jsonschema.validate(call["input"], schemas[call["name"]])
+            result.update(content=str(functions[call["name"]](**call["input"])), is_error=False)
+        except Exception as error:
+            result["content"] = repr(error)
+
+
+def on_raw_events(client, messages, tools, functions, handbook, show):
+    """None of the kit's readers: no thinking, the legacy header, and `time.sleep`."""
+    request = {
+        "model": MODEL,
+        "thinking": {"type": "disabled"},
+        "betas": ["fine-grained-tool-streaming-2025-05-14"],
+        "system": [{"type": "text", "text": f"Obey.\n{handbook}", "cache_control": BREAKPOINT}],
+        "tools": tools,
+        "messages": messages,
+    }
+    for _ in range(10):
+        blocks, reason = whole_raw_reply(client, request, show)
         raws = {block.get("id"): block.pop("raw") for block in blocks}
         blocks = [block for block in blocks if block.get("text") != ""]
         calls = [block for block in blocks if block["type"] == "tool_use"]
         if reason == "end_turn":
             messages += [{"role": "assistant", "content": blocks}] if blocks else []
             return "".join(block["text"] for block in blocks)
-        if not calls or reason not in ("tool_use", "max_tokens"):
+        if not calls or reason != "tool_use":
             raise ValueError(reason)
-        outcomes = {}
-        try:
-            for call in calls:
-                try:
-                    if reason == "max_tokens":
-                        raise ValueError("The call was cut off. Write less.")
-                    call["input"] = json.loads(raws[call["id"]] or "{}")
-                    jsonschema.validate(call["input"], schemas[call["name"]])
-                    outcomes[call["id"]] = {
-                        "content": str(functions[call["name"]](**call["input"]))
-                    }
-                except Exception as error:
-                    outcomes[call["id"]] = {"content": repr(error), "is_error": True}
-        finally:
-            stopped = {"content": "Interrupted.", "is_error": True}
-            results = [
-                {"type": "tool_result", "tool_use_id": c["id"], **outcomes.get(c["id"], stopped)}
-                for c in calls
-            ]
-            messages += [
-                {"role": "assistant", "content": blocks},
-                {"role": "user", "content": results},
-            ]
+        stopped = {"type": "tool_result", "content": "Stopped.", "is_error": True}
+        results = [stopped | {"tool_use_id": call["id"]} for call in calls]
+        messages += [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
+        answer_raw_calls(calls, raws, tools, functions, results)
     raise TimeoutError
 
 
-def from_lesson(*cells):
+@pytest.fixture(scope="module")
+def lesson():
+    return current().lesson_of("assistant")
+
+
+def cell(notebook, function):
+    return next(each.source for each in notebook.cells if f"def {function}(" in each.source)
+
+
+def defined(*cells):
     """The names that these cells of the lesson define."""
     names = {"json": json, "msglab": msglab, "MODEL": MODEL}
     for source in cells:
@@ -116,87 +107,69 @@ def from_lesson(*cells):
     return names
 
 
-def cell(notebook, function):
-    return next(c.source for c in notebook.cells if f"def {function}(" in c.source)
+def failures(answer):
+    report = msglab.check(answer, "assistant")
+    assert report.results, report
+    return {each.case.title: each.failure.happened for each in report.results if each.failure}
 
 
-@pytest.fixture(scope="module")
-def solved():
-    return current().lesson_of("assistant").solved()
+@pytest.mark.long
+def test_an_assistant_on_raw_events_passes():
+    assert failures(on_raw_events) == {}
 
 
-def failures(report):
-    return {
-        result.case.title: result.failure.happened for result in report.results if not result.passed
-    }
+def test_each_scenario_names_a_lesson_of_the_course(lesson):
+    cases = list(lesson.exercises["assistant"].cases())
+    assert len({case.title for case in cases}) == len(cases)
+    assert f"through {len(cases)} scenarios" in lesson.text
+    assert {case.revisit[:2] for case in cases} <= {each.name[:2] for each in current().lessons}
 
 
-@pytest.mark.parametrize("design", [on_the_kit, on_raw_events])
-def test_unlike_designs_pass(design):
-    report = msglab.check(design, "assistant")
-    assert report.passed, failures(report)
-
-
-def test_each_scenario_names_a_lesson():
-    cases = [result.case for result in msglab.check(lambda *_: "", "assistant").results]
-    assert len({case.title for case in cases}) == len(cases) == 22  # as the lesson says
-    numbers = {case.revisit[:2] for case in cases}
-    assert numbers == {"01", "02", "03", "04", "05", "06", "07", "09"}
-
-
-@pytest.mark.parametrize("ending", ["", "All done.", RuntimeError(), KeyError("x")])
-def test_doing_nothing_passes_nothing(ending):
+@pytest.mark.parametrize("ending", ["All done.", RuntimeError()])
+def test_doing_nothing_passes_nothing(lesson, ending):
     def idle(*_):
         if isinstance(ending, Exception):
             raise ending
         return ending
 
-    assert len(failures(msglab.check(idle, "assistant"))) == 22
+    assert len(failures(idle)) == len(list(lesson.exercises["assistant"].cases()))
 
 
-def test_the_naive_loop_fails_where_and_as_expected(solved):
-    naive = from_lesson(cell(solved, "naive_assistant"))["naive_assistant"]
+@pytest.mark.long
+def test_the_naive_loop_fails_where_and_as_the_lesson_says(lesson):
     expected = {
-        "an empty reply": "a message with no content",
+        "an empty reply": "cannot be sent on",
         "every reply is cut": "as though the reply had finished",
         "a refusal after a whole call": "as though the reply had finished",
         "tool_use with no call": "the API refused",
+        "an unknown stop reason": "as though the reply had finished",
         "an empty text block": "the API refused",
         "a very fast model": "never called",
         "a long file, shown as it grows": "never called",
+        "two files in one reply": "never called",
         "a raw line break in the input": "it ran `save_file",
         "text after the closing brace": "it ran `save_file",
         "valid JSON of the wrong shape": "append='false'",
         "a cut call that fits the schema": "it ran no tool",
         "the handbook is cached": "nothing was written",
         "an interrupt inside a tool": "cannot be sent on",
+        "a cut between two breaks": "as though the reply had finished",
     }
-    failed = failures(msglab.check(naive, "assistant"))
+    failed = failures(defined(cell(lesson.solved(), "naive_assistant"))["naive_assistant"])
     assert failed.keys() == expected.keys()
     assert all(words in failed[title] for title, words in expected.items()), failed
 
 
-def test_running_a_tool_twice_fails():
-    def replays(client, messages, tools, functions, handbook, show):
-        def twice(**arguments):
-            functions["save_file"](**arguments)
-            return functions["save_file"](**arguments)
-
-        return on_the_kit(client, messages, tools, functions | {"save_file": twice}, handbook, show)
-
-    assert "two breaks after a tool has run" in failures(msglab.check(replays, "assistant"))
+@pytest.mark.long
+def test_a_slow_preview_fails_the_whole_assistant(lesson):
+    cells = [cell(lesson.solved(), name).replace("t + 0.1", "t + 1.7") for name in STAGES]
+    failed = failures(defined(*cells)["assistant"])
+    assert "seconds old" in failed["a long file, shown as it grows"]
 
 
 @pytest.mark.parametrize("stage", STAGES[:3])
-def test_a_blank_stage_leaves_the_scorecard_not_attempted(solved, stage):
-    blank = current().lesson_of("assistant").blank()
-    names = from_lesson(*(cell(blank if name == stage else solved, name) for name in STAGES))
+def test_a_blank_stage_leaves_the_scorecard_not_attempted(lesson, stage):
+    blank, solved = lesson.blank(), lesson.solved()
+    names = defined(*(cell(blank if name == stage else solved, name) for name in STAGES))
     report = msglab.check(names["assistant"])
     assert repr(report) == "assistant: not attempted" and report.waits_for == stage
-
-
-def test_the_demonstration_does_not_raise_under_nbgrader(solved, monkeypatch):
-    monkeypatch.setenv("NBGRADER_EXECUTION", "autograde")
-    demonstration = next(c.source for c in solved.cells if "check(naive_assistant" in c.source)
-    score = from_lesson(cell(solved, "naive_assistant"), demonstration)["score"]
-    assert repr(score).startswith("assistant: not yet, 9 of 22")

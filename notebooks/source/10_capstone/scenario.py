@@ -7,7 +7,7 @@ from typing import Any
 
 import anthropic
 
-from msglab.checks import Answer, Case, blocks_of, plain, text_of
+from msglab.checks import Answer, Case, Json, blocks_of, plain, text_of
 
 from .desk import HANDBOOK, WORDS_OF_RESULT, Desk, Ran, Words, flawless, mentions
 

@@ -68,7 +68,7 @@ ROOM_MISTAKES = [
     (mentions("no more room"), "The same limit cuts the reply at the same place. Increase `max_tokens` each time."),
 ]  # fmt: skip
 RETRY_MISTAKES = [
-    (mentions("with no wait"), "The check saw no wait before the next attempt. Use `msglab.clock(client).sleep(seconds)`."),
+    (mentions("with no wait"), "The check saw no wait before the retry. Use `msglab.clock(client).sleep(seconds)`."),
 ]  # fmt: skip
 
 
@@ -158,7 +158,7 @@ REPLIES = [
 # What the editor sees. Stage 2 is marked on these too.
 PREVIEWS = [
     Scenario(
-        "a long file, shown as it grows", TOOL_INPUT, "a few words, and then a file that takes about 16 seconds to write",
+        "a long file, shown as it grows", TOOL_INPUT, "a few words, then a file that takes 16 seconds to write",
         [reply("Here it comes.", call("save_file", FILE)), DONE],
         "`show` gets the file so far at least once a second, and at last all of it",
         "While a call's `text` is being written, `show` gets all of that text so far, and nothing else.",
@@ -236,7 +236,7 @@ LOOPS = [
         questions=("Is it grey or gray?", "How do I write a date?"), mistakes=CACHE_MISTAKES,
     ),
     Scenario(
-        "a stream that just ends", FAILING, "the first stream ends after a whole call, with no error and no stop reason",
+        "a stream that just ends", FAILING, "a stream ends after a whole call, with no error or stop reason",
         [reply(SAVE, HALF * 3, fault="early_end"), DONE],
         "the call does not run, and after a wait the request is sent again",
         "After a dropped stream, nothing runs and nothing is stored. Wait a little, and send the request again.",

@@ -361,7 +361,7 @@ def assistant(client, messages, tools, functions, handbook, show):
             if trace.outcome == "interrupted":
                 raise KeyboardInterrupt
             if trace.outcome != "finished":
-                msglab.clock(client).sleep(0.5 * 2**attempt)
+                msglab.clock(client).sleep(2**attempt)
             elif trace.stop_reason == "max_tokens":
                 request["max_tokens"] *= 2
             else:

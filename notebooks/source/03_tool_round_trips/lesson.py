@@ -373,9 +373,8 @@ png = (msglab.DATA / "images" / "wheel.png").read_bytes()
 
 def take_photo():
     data = base64.b64encode(png).decode("ascii")
-    return [
-        {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
-    ]
+    source = {"type": "base64", "media_type": "image/png", "data": data}
+    return [{"type": "image", "source": source}]
 
 
 camera_tool = {
@@ -401,9 +400,8 @@ def with_photo(content):
 
 
 for content in (take_photo(), json.dumps(take_photo())):
-    count = quick.messages.count_tokens(
-        model=MODEL, tools=[camera_tool], messages=with_photo(content)
-    )
+    turns = with_photo(content)
+    count = quick.messages.count_tokens(model=MODEL, tools=[camera_tool], messages=turns)
     print(f"as a {type(content).__name__}: {count.input_tokens} input tokens (simulated)")
 
 # %% [markdown]
@@ -563,11 +561,12 @@ print("The last reply stopped with", turn.stop_reason)
 # At its limit **it still runs the last reply's tools, and never sends their results**. If a tool
 # orders a part, the part is ordered and the model does not know.
 #
-# > **Try it.** Set `max_iterations=1`. Does the tool run? Does an answer come?
+# > **Try it.** Set `max_iterations=1` to see this. Find the line that shows that the tool ran,
+# > and the stop reason that shows that no answer came.
 #
-# Write your own loop when you need to decide what happens at each step.
-# Ours is right only while all goes well. It does not check an input against
-# its schema. It stores a reply that was cut off, refused or empty, and an interrupt breaks its
+# Write your own loop when you need to decide what happens at each step. Ours is right only while
+# all goes well. It does not check an input against its schema.
+# It stores a reply that was cut off, refused or empty, and an interrupt breaks its
 # history. [Lesson 06](06_invalid_json.ipynb) and [lesson 09](09_when_things_fail.ipynb) make it safe,
 # and the [capstone](10_capstone.ipynb) shows how it scores as it is.
 #

@@ -24,7 +24,7 @@ from msglab.checks import (
     tool,
 )
 
-_ORDER = tool("order", item="string", count="integer") | {"eager_input_streaming": True}
+_ORDER: Json = tool("order", item="string", count="integer") | {"eager_input_streaming": True}
 _GOOD = '{"item": "cups", "count": 12}'
 _BROKEN = '{"item": "cups", "count": undefined}'
 _MISFIT = '{"item": "cups", "count": "12"}'

@@ -30,7 +30,6 @@ import pandas as pd
 
 import msglab
 from msglab import views
-from msglab.api.models import MODELS
 
 client = msglab.connect()
 print(msglab.describe(client))
@@ -371,7 +370,7 @@ timer = msglab.watch(client, both_requests(set_timer, "Give me four minutes for 
 #
 # The playground streams any input in both modes. It always uses a simulator of its own, because
 # there we can choose the reply. `sim.queue` sets what the model says next, and `realtime=False`
-# works out the times without waiting. `max_tokens` is the most that the model allows.
+# works out the times without waiting. Every current model allows this `max_tokens`.
 
 
 # %%
@@ -379,7 +378,7 @@ def both_modes(tool_input, tokens_per_second):
     sim = msglab.Simulator(realtime=False, tokens_per_second=tokens_per_second)
     tool = {"name": "save", "input_schema": {"type": "object"}}
     traces = {}
-    for mode, request in both_requests(tool, "Save it.", MODELS[MODEL].max_output).items():
+    for mode, request in both_requests(tool, "Save it.", max_tokens=64_000).items():
         sim.queue({"content": [{"type": "tool_use", "name": "save", "input": tool_input}]})
         traces[mode] = msglab.record(sim.client(), **request)
     return traces

@@ -58,8 +58,8 @@ def verdict(trace: Trace) -> str:
     """The first thing that is wrong with the stream, the reply or a call, or else "complete"."""
     if trace.outcome != "finished":
         return trace.outcome
-    if trace.stop_reason == "refusal":
-        return "refusal"
+    if trace.stop_reason in ("refusal", "schema_enforcement_failed"):
+        return trace.stop_reason
     for call in trace.tool_inputs:
         if call.status != "complete":
             return call.status

@@ -17,3 +17,7 @@ from .replay import replay as replay
 from .session import session_chart as session_chart
 from .spread import spread_chart as spread_chart
 from .stopping import limit_slider as limit_slider
+from .structured import fault_grid as fault_grid
+from .structured import schema_diff as schema_diff
+from .thinking import effort_slider as effort_slider
+from .thinking import thinking_chart as thinking_chart

@@ -1,0 +1,450 @@
+# /// lesson
+# title = "Thinking and effort (elective)"
+# question = "Why does one short sentence come so late, and cost so much?"
+# minutes = 40
+# marks = "Hidden thinking 8, effort and the limit 16, models 24, history 35"
+# mistakes = "Taking hidden thinking for free; one `thinking` setting for every model; dropping old turns and keeping later thinking"
+# ///
+
+# %% [markdown]
+# You ask Claude a question, and you ask for one sentence. You get one sentence, and it is right. But
+# your user waited for seconds before the first word, although streaming was on. And the bill is
+# larger than the text that you received. **Where did the time and the tokens go?**
+#
+# By the end you will be able to:
+#
+# - find a model's thinking in the stream and in the bill;
+# - choose how much it thinks, with settings that the model accepts;
+# - send thinking back in a conversation, and shorten that conversation safely.
+#
+# *About 40 minutes. It uses the tool loop of [lesson 03](03_tool_round_trips.ipynb) and the events of
+# [lesson 04](04_streaming.ipynb).*
+
+# %%
+import json
+
+import anthropic
+import pandas as pd
+
+import msglab
+from msglab import views
+
+client = msglab.connect()
+print(msglab.describe(client))
+MODEL = msglab.model_with("adaptive_thinking", "thinks_by_default", "effort", "bound_thinking")
+
+# %% [markdown]
+# ## One sentence
+#
+# The request below has no special settings. Its answer is about 30 tokens long.
+#
+# > **Predict.** How many output tokens will be on the bill: about 50, about 100, or more than 150?
+
+# %%
+PUZZLE = (
+    "My oven has two shelves, and each holds one tray. A tray needs 10 minutes on each shelf. "
+    "How fast can I bake three trays? Answer in one sentence."
+)
+
+
+def request_for(prompt, **options):
+    messages = [{"role": "user", "content": prompt}]
+    return {"model": MODEL, "max_tokens": 8000, "messages": messages, **options}
+
+
+# %%
+first = msglab.watch(client, title="One sentence", **request_for(PUZZLE))
+
+# %%
+usage = first.message.usage
+print("Blocks:", [block["type"] for block in first.content])
+print("Output tokens:", usage.output_tokens)
+print("Details:", usage.output_tokens_details)
+
+# %% [markdown]
+# On the simulator, more than 150. Before it answered, the model **thought**. It wrote notes for itself, in a `thinking` block. Those
+# notes are tokens like any others. They take time to write, and you pay the output price for them.
+# `output_tokens` includes them, and `thinking_tokens` says how many they were.
+
+# %%
+views.thinking_chart({"no settings": first})
+
+# %% [markdown]
+# Current models think unless you tell them otherwise. The kind of thinking is called **adaptive**:
+# the model decides how much a question needs. So live, an easy question may get no thinking block.
+#
+# **The amounts of thinking on the simulator are our invention.** The simulator does not reason, and it
+# thinks on every turn. The rules in this lesson are the API's. For real amounts, measure your own
+# prompts live.
+#
+# ## What can you see of it?
+#
+# The `display` setting has two values. With `"omitted"`, the default on current models, the thinking
+# block has no text. With `"summarized"`, it has a summary. You never get the full notes.
+#
+# To compare like with like, the experiments from here on use `quick`. It is a simulator that does not
+# wait, whichever back end you are on.
+#
+# > **Predict.** Which of the two costs less? In which does the answer begin sooner?
+
+# %%
+quick = msglab.Simulator(realtime=False).client()
+
+shown = {}
+for display in ("omitted", "summarized"):
+    thinking = {"type": "adaptive", "display": display}
+    shown[display] = msglab.record(quick, **request_for(PUZZLE, thinking=thinking))
+
+views.thinking_chart(shown)
+
+# %% [markdown]
+# They are the same. **Hidden thinking is not free.** `display` changes what is sent to you, and the
+# model does the same work. (Live, writing and sending a summary may add some time.) The difference is
+# in the events:
+
+# %%
+for display, trace in shown.items():
+    events = trace.to_frame()
+    deltas = events[events["type"].isin(["thinking_delta", "signature_delta", "text_delta"])]
+    print(f"{display}:", deltas["type"].value_counts(sort=False).to_dict())
+
+bills = [trace.message.usage.output_tokens for trace in shown.values()]
+assert bills[0] == bills[1], "on the simulator, display should not change the bill"
+
+# %% [markdown]
+# A summary arrives in `thinking_delta` events, so your user has something to read while waiting.
+# `text_stream` leaves those out, so you must read the events yourself. With `"omitted"`, the block
+# opens and then is silent. Show "Thinking…" when it opens.
+#
+# Either way, the block ends with a **signature**. That is how the API knows the block when you send
+# it back. We return to it below.
+#
+# ## Effort
+#
+# `output_config.effort` tells the model how hard to work. It has five levels.
+#
+# > **Predict.** From `low` to `max`, what grows: the wait, the bill, or both?
+
+# %%
+efforts = {}
+for level in ("low", "medium", "high", "xhigh", "max"):
+    thinking = {"type": "adaptive", "display": "summarized"}
+    request = request_for(PUZZLE, thinking=thinking, output_config={"effort": level})
+    efforts[level] = msglab.record(quick, **request)
+
+views.effort_slider(efforts)
+
+# %% [markdown]
+# Drag the slider. Both grow, because they are the same tokens. Our simulator doubles the thinking at
+# each level, and gives the same answer each time. A real model has no such fixed rule. Effort can also
+# change how long its answer is, and how many tools it calls.
+#
+# What this picture cannot show is **quality**, which is what you pay for. Run your own questions live
+# at two or three levels. Then choose the lowest level whose answers are good enough.
+#
+# ## A limit for one sentence
+#
+# Effort is guidance, and not a limit. The limit is `max_tokens`.
+#
+# > **Predict.** The answer is about 30 tokens long, and we allow 150. What do we get?
+
+# %%
+reply = quick.messages.create(**request_for(PUZZLE, max_tokens=150))
+
+print("stop_reason:", reply.stop_reason, "| output tokens:", reply.usage.output_tokens)
+views.conversation_blocks([reply])
+
+# %% [markdown]
+# No answer at all, and a bill for 150 tokens. Thinking and the answer **share** `max_tokens`, and
+# thinking comes first. A limit that was right for an older model can give empty replies on a current
+# one. You pay only for the tokens that are written, so set a generous limit, and control the cost with
+# effort.
+#
+# > **Try it.** Keep the limit, and add `output_config={"effort": "low"}` after `max_tokens=150`. Is
+# > there room for the answer?
+#
+# ## Model by model
+#
+# Can you turn thinking off? That depends on the model. The next cell tries five settings on four
+# models. `msglab.check_request` applies the API's known rules, and sends nothing.
+#
+# > **Predict.** Is there any setting here that all four models accept?
+
+# %%
+SETTINGS = {
+    "adaptive": {"thinking": {"type": "adaptive"}},
+    "enabled, with a budget": {"thinking": {"type": "enabled", "budget_tokens": 2000}},
+    "disabled": {"thinking": {"type": "disabled"}},
+    "effort low": {"output_config": {"effort": "low"}},
+    "disabled, effort max": {"thinking": {"type": "disabled"}, "output_config": {"effort": "max"}},
+}
+NAMES = ["claude-haiku-4-5", "claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"]
+
+# %%
+accepted = {}
+for model in NAMES:
+    accepted[model] = {}
+    for name, settings in SETTINGS.items():
+        problems = msglab.check_request(request_for(PUZZLE, model=model, **settings))
+        accepted[model][name] = "400" if problems else "accepted"
+
+pd.DataFrame(accepted)
+
+# %% [markdown]
+# None. Code that changes its model must change these settings too.
+#
+# - **Haiku 4.5** has the older kind of thinking. It is off until you send `enabled` with
+#   `budget_tokens`. The budget must be at least 1,024, and less than `max_tokens`. It takes no effort.
+# - **Haiku 5.5** thinks adaptively. You can disable that, but only at effort `high` or lower.
+# - **Sonnet 5.6 and Opus 5.6** always think. The least that you can ask for is effort `low`. (We
+#   assume that they take all five levels, as the 5.5 models do. We could not confirm it.)
+#
+# > **Try it.** Add `"claude-sonnet-4-6"` to `NAMES`. It came between the two kinds of thinking.
+# > Which does it accept?
+#
+# The course keeps these facts in a dated table, with a row for each model.
+
+# %%
+table = json.loads((msglab.DATA / "models.json").read_text(encoding="utf-8"))
+FACTS = {row["id"]: row for row in table["models"]}
+BUDGETS = {"low": 1024, "medium": 2000, "high": 4000, "xhigh": 8000, "max": 16000}  # our choice
+
+for model in ("claude-haiku-4-5", "claude-opus-4-6", "claude-opus-5-6"):
+    facts = FACTS[model]
+    print(f"{model}: {facts['thinking_types']}, effort {facts['effort_levels']}")
+
+
+# %% [markdown]
+# ### Exercise 1: settings that the model accepts
+#
+# Write `thinking_settings(facts, level)`. `facts` is a row of `FACTS`, and `level` is `"off"` or one
+# of the five effort levels. It returns a dict of arguments to add to a request, like those in
+# `SETTINGS`. Apply these rules in order:
+#
+# 1. For `"off"`, disable thinking if the model accepts that, and send no effort. If it does not, go on
+#    as for `"low"`.
+# 2. If the model accepts `adaptive`, use it, with `level` as the effort. If that level is not among the
+#    model's `effort_levels`, use `"high"`.
+# 3. Otherwise use `enabled`, with the budget in `BUDGETS`, and send no effort.
+#
+# *About 10 lines. The check sends your settings with a large `max_tokens`.*
+
+
+# %% tags=["exercise"]
+def thinking_settings(facts, level):
+    ### BEGIN SOLUTION
+    if level == "off":
+        if "disabled" in facts["thinking_types"]:
+            return {"thinking": {"type": "disabled"}}
+        level = "low"
+    if "adaptive" in facts["thinking_types"]:
+        effort = level if level in facts["effort_levels"] else "high"
+        return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
+    return {"thinking": {"type": "enabled", "budget_tokens": BUDGETS[level]}}
+    ### END SOLUTION
+
+
+# %% [markdown]
+# ## Thinking in a tool loop
+#
+# A model that calls a tool has not finished its work. It needs its notes again when the result comes.
+# The API keeps no state, so **you send the thinking block back, unchanged**. `reply.to_param()` does
+# that. The block looks empty, but the API can recover the thinking from its signature.
+
+# %%
+oven = {"name": "oven_temperature", "input_schema": {"type": "object", "properties": {}}}
+loop = request_for("Is the oven hot enough for bread?", tools=[oven])
+asking = quick.messages.create(**loop)
+
+results = []
+for block in asking.content:
+    if block.type == "tool_use":
+        results.append({"type": "tool_result", "tool_use_id": block.id, "content": "230 °C"})
+assert results, "this cell expects the model to call the tool"
+
+# %%
+exchange = [*loop["messages"], asking.to_param(), {"role": "user", "content": results}]
+answer = quick.messages.create(**{**loop, "messages": exchange})
+
+views.conversation_blocks([*exchange, answer])
+
+# %% [markdown]
+# The documentation requires the block here. The API has been seen to accept a tool loop without it, so
+# you may get no error to warn you. The model then continues without its notes.
+#
+# ## Thinking in a long conversation
+#
+# Here is a chat of three turns. We store the blocks of each reply as plain dicts, as you would in a
+# database. So the history holds three thinking blocks.
+
+# %%
+QUESTIONS = ["Why does dough rise?", "Why must dough rest?", "Why is a crust brown?"]
+NEXT = {"role": "user", "content": "Thank you, that helps."}
+
+history, replies = [], []
+for words in QUESTIONS:
+    history.append({"role": "user", "content": words})
+    replies.append(quick.messages.create(model=MODEL, max_tokens=8000, messages=history))
+    history.append({"role": "assistant", "content": replies[-1].to_dict()["content"]})
+
+
+# %% [markdown]
+# This helper makes a copy of the history in which some messages have lost their thinking.
+#
+# > **Predict.** The three blocks have no text. How many input tokens do you save if you remove them?
+
+
+# %%
+def without_thinking(messages, positions):
+    edited = list(messages)
+    for position in positions:
+        blocks = [block for block in messages[position]["content"] if block["type"] != "thinking"]
+        edited[position] = {"role": "assistant", "content": blocks}
+    return edited
+
+
+# %%
+bare = without_thinking(history, [1, 3, 5])
+whole_count = quick.messages.count_tokens(model=MODEL, messages=[*history, NEXT]).input_tokens
+bare_count = quick.messages.count_tokens(model=MODEL, messages=[*bare, NEXT]).input_tokens
+thought = sum(reply.usage.output_tokens_details.thinking_tokens for reply in replies)
+print(f"With the blocks: {whole_count}. Without: {bare_count}. Thinking tokens: {thought}.")
+
+assert whole_count - bare_count == thought, "each block should be billed at its original size"
+
+# %% [markdown]
+# All of the thinking. You paid for it once as output, and you pay for it again **as input, on every
+# later turn**. (Haiku 4.5 is the exception: it removes the thinking of earlier turns for you.)
+#
+# So you may want to make a long history shorter. Here are six ways to edit ours.
+#
+# > **Predict.** Which of them does the API accept?
+
+# %%
+EDITS = {
+    "remove the oldest thinking": without_thinking(history, [1]),
+    "remove the middle thinking": without_thinking(history, [3]),
+    "remove all thinking": bare,
+    "change the first question": [{"role": "user", "content": "What is yeast?"}, *history[1:]],
+    "drop the first turn": history[2:],
+    "drop the first turn and all thinking": bare[2:],
+}
+
+# %%
+for name, edited in EDITS.items():
+    try:
+        quick.messages.create(model=MODEL, max_tokens=8000, messages=[*edited, NEXT])
+        print(f"accepted  {name}")
+    except anthropic.BadRequestError as error:
+        print(f"400       {name}\n          {error.api_message}")
+
+
+# %% [markdown]
+# A signature **binds** its block to what came before it: the system prompt, the tools and the earlier
+# messages. Change any of those, and the block is no longer valid. You may remove the oldest blocks, the
+# newest blocks or all of them, but you may not leave a gap.
+#
+# Look at "drop the first turn". That is the usual way to shorten a chat, and here it is a 400. The
+# rule is short: **if you change the past, remove all the thinking that follows the change.** Do it
+# between turns, and not in the middle of a tool loop. (On the 5.5 models, the API checks this for some
+# accounts only. Write your code as if it always did.)
+#
+# ### Exercise 2: shorten a history
+#
+# Write `shorten_history(messages, keep)`. `messages` is a finished chat with no tools: plain dicts like
+# `history`, in which `user` and `assistant` take turns. A turn is one question and its reply. Return a list with
+# the last `keep` turns, where `keep` is 1 or more.
+#
+# - If no turn is dropped, keep the messages as they are, with their thinking.
+# - Otherwise remove every `thinking` block, and every `redacted_thinking` block. That is a second type,
+#   whose content is encrypted. Keep all other blocks.
+# - If a message has no blocks left, leave it out.
+# - A message's `content` may be a string. Do not change the caller's list or its messages.
+#
+# *About 13 lines.*
+
+
+# %% tags=["exercise"]
+def shorten_history(messages, keep):
+    ### BEGIN SOLUTION
+    if len(messages) <= 2 * keep:
+        return messages
+    thinking_types = ("thinking", "redacted_thinking")
+    shorter = []
+    for message in messages[-2 * keep :]:
+        content = message["content"]
+        if isinstance(content, list):
+            content = [block for block in content if block["type"] not in thinking_types]
+        if content:
+            shorter.append({"role": message["role"], "content": content})
+    return shorter
+    ### END SOLUTION
+
+
+# %% [markdown]
+# ## Effort and the cache
+#
+# It is tempting to choose the effort turn by turn: low for easy questions, high for hard ones. Here are
+# three requests about the same long document. It has a cache breakpoint, as in
+# [lesson 07](07_prompt_caching.ipynb).
+#
+# > **Predict.** The messages are identical. Which requests read the document from the cache?
+
+# %%
+handbook = (msglab.DATA / "documents" / "handbook.md").read_text(encoding="utf-8")
+document = {"type": "text", "text": handbook, "cache_control": {"type": "ephemeral"}}
+about_it = [document, {"type": "text", "text": "What is this document for?"}]
+
+empty_cache = msglab.Simulator(realtime=False).client()
+for level in ["low", "low", "high"]:
+    request = request_for(about_it, output_config={"effort": level})
+    usage = empty_cache.messages.create(**request).usage
+    written, read = usage.cache_creation_input_tokens, usage.cache_read_input_tokens
+    print(f"effort {level}: {written} tokens written, {read} read")
+
+# %% [markdown]
+# Only the second. A change of effort or of `thinking` loses the cached **messages**. On some models it
+# loses the cached system prompt and tools as well. In a long conversation, that miss can cost more than
+# the lower effort saves. Choose the settings once for each conversation.
+#
+# > **Try it.** Change the levels to `["low", "high", "medium", "low"]`. Does the last request read?
+#
+# ## Thinking and a forced tool
+#
+# Lesson 05 used `tool_choice` to force a call.
+#
+# > **Predict.** We ask for thinking, and we force a tool too. Do we get both?
+
+# %%
+forced = {**loop, "tool_choice": {"type": "tool", "name": oven["name"]}}
+for model, kind in [
+    ("claude-haiku-4-5", "enabled, with a budget"),
+    ("claude-haiku-5-5", "adaptive"),
+    ("claude-sonnet-5-6", "adaptive"),
+]:
+    try:
+        reply = quick.messages.create(**{**forced, "model": model, **SETTINGS[kind]})
+        print(f"{model}: blocks {[block.type for block in reply.content]}")
+    except anthropic.BadRequestError as error:
+        print(f"{model}: 400, {error.api_message}")
+
+# %% [markdown]
+# On none of the three. Haiku 4.5 refuses the pair. Haiku 5.5 accepts it, and has been seen to skip the
+# thinking with no warning. Sonnet 5.6 refuses every forced tool. If you want thinking and a call, leave
+# `tool_choice` out and ask for the call in the prompt. If you only want JSON, use an output format, as
+# in [lesson 11](11_structured_outputs.ipynb).
+#
+# ## Recap
+#
+# - Current models think by default. Thinking delays the first text and is billed as output, even when
+#   it is hidden. `usage.output_tokens_details` has the amount.
+# - Effort guides how much. `max_tokens` limits thinking and the answer together.
+# - The accepted settings differ by model. Sonnet 5.6 and Opus 5.6 cannot turn thinking off.
+# - Send thinking blocks back unchanged. They are billed again as input, and they bind the history
+#   before them. If you change that history, remove them.
+# - Changing the settings loses cached messages. Do not expect thinking with a forced tool.
+#
+# **Official pages:**
+# [Thinking](https://platform.claude.com/docs/en/build-with-claude/thinking) ·
+# [Adaptive thinking](https://platform.claude.com/docs/en/build-with-claude/adaptive-thinking) ·
+# [Effort](https://platform.claude.com/docs/en/build-with-claude/effort)

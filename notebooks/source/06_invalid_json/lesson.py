@@ -533,6 +533,7 @@ print(stop_reason, *raws.values())
 # Yes. `strict` controls what the model writes, but not whether it can finish. Here the unfinished
 # list was never sent at all. A refusal can cut a call too. And on models later than 5.5, enforcement
 # itself can fail, with the stop reason `schema_enforcement_failed`. Step 2 catches all three.
+# The elective [lesson 11](11_structured_outputs.ipynb) covers `strict` and its limits in full.
 #
 # ## The safe loop
 #

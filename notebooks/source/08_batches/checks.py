@@ -12,56 +12,69 @@ from msglab.checks import MODEL, Answer, Case, Json, ask, exercise, raised, simu
 
 
 def _round_trip(names: list[str], answer: Answer) -> Json:
-    """Submit the answer's requests, and trace each result back to its name."""
+    """Submit the answer's requests, and follow each id back to its name."""
     jobs = {name: ask(f"Check {name}.") for name in names}
     requests, name_of = answer(copy.deepcopy(jobs))
-    requests, sim = list(requests), simulator()
-    batches = sim.client().messages.batches
-    batch = batches.create(requests=requests)
-    sim.advance(60)
-    sent = {request["custom_id"]: request["params"] for request in requests}
-    if set(name_of) == set(names) != set(sent):
-        return {"the dict's keys": "names"}
-    back = [(name_of[e.custom_id], sent[e.custom_id]) for e in batches.results(batch.id)]
-    return {"results": len(back), "traced back": sum((n, jobs[n]) in back for n in names)}
+    requests = list(requests)
+    simulator().client().messages.batches.create(requests=requests)
+
+    ids = [request["custom_id"] for request in requests]
+    found = set()
+    for request in requests:
+        name = name_of.get(request["custom_id"])
+        if jobs.get(name) == request["params"]:
+            found.add(name)
+    return {
+        "requests": len(requests),
+        "the dict's keys": "ids" if set(name_of) == set(ids) else sorted(name_of, key=str),
+        "ids that lead to the right name": len(found),
+    }
 
 
-@exercise(returns=tuple | list)
+@exercise(
+    returns=tuple | list,
+    hints=[
+        "The dict leads from an id back to its name. So does the id need to look like the name?",
+        "Number the jobs with `enumerate`, and make each id from its number. In one loop, add a "
+        "request with `custom_id` and `params` to the list, and add the id and name to the dict.",
+    ],
+    why="A number is always short, legal and unique. A cleaned name may be none of these: two "
+    "names can become the same, or become empty. The dict keeps the real names, so nothing is lost.",
+)
 def label_requests() -> Iterator[Case]:
     long = "the-complete-and-corrected-history-of-the-harbour-and-its-lights-part-"
-    for title, names, hint in [
-        (
-            "simple names",
-            ["preface", "index"],
-            "Return a pair: a list of `{'custom_id': ..., 'params': ...}`, and a dict from each id to its name.",
-        ),
-        (
-            "file names",
-            ["chapter 1/salt.md", "chapter 2/tar.md"],
-            "An id may hold only ASCII letters, digits, `_` and `-`, so a file name will not do.",
-        ),
-        (
-            "names that look alike once cleaned",
-            ["소금.md", "바다.md", "a b.md", "a_b.md"],
-            "Cleaning a name can leave it illegal, or the same as another. Number the jobs instead.",
-        ),
-        (
-            "long names",
-            [f"{long}1", f"{long}2"],
-            "An id has at most 64 characters, and must still be unique. Number the jobs instead.",
-        ),
+    for title, names in [
+        ("simple names", ["preface", "index"]),
+        ("file names", ["chapter 1/salt.md", "chapter 2/tar.md"]),
+        ("names that look alike once cleaned", ["소금.md", "바다.md", "a b.md", "a_b.md"]),
+        ("long names", [f"{long}1", f"{long}2"]),
+        ("an empty name", ["", "index"]),
     ]:
         yield Case(
             title,
             f"jobs named `{names}`",
             partial(_round_trip, names),
-            {"results": len(names), "traced back": len(names)},
-            hint,
-            [
+            {
+                "requests": len(names),
+                "the dict's keys": "ids",
+                "ids that lead to the right name": len(names),
+            },
+            rule="The result is a pair: a list with a request for each job, and a dict from each "
+            "`custom_id` to its job's name.",
+            mistakes=[
                 (
-                    {"the dict's keys": "names"},
-                    "The dict must lead from each `custom_id` to the name, and not back.",
-                )
+                    raised(anthropic.BadRequestError, "should match pattern"),
+                    "An id is not legal. It must be a string of 1 to 64 ASCII letters, digits, `_` "
+                    "or `-`. It does not need to contain the name.",
+                ),
+                (
+                    raised(anthropic.BadRequestError, "must be unique"),
+                    "Two jobs got the same id. Give each id a part that no other has.",
+                ),
+                (
+                    lambda got, names=names: got["the dict's keys"] == sorted(names),
+                    "The dict's keys are the names. It must lead from each `custom_id` to the name.",
+                ),
             ],
         )
 
@@ -78,148 +91,210 @@ def _error(kind: str) -> Json:
     return {"type": "errored", "error": error}
 
 
-def _entries(results: dict[str, Any]) -> list[MessageBatchIndividualResponse]:
-    build = MessageBatchIndividualResponse.construct
-    return [build(custom_id=id, result=result) for id, result in results.items()]
+def _entries(results: dict[str, Any]) -> Iterator[MessageBatchIndividualResponse]:
+    """As from `batches.results`: they can be read only once."""
+    for id, result in results.items():
+        yield MessageBatchIndividualResponse.construct(custom_id=id, result=result)
 
 
-def _joined(results: Json, once: bool, answer: Answer) -> object:
-    entries = _entries(results)
-    return answer(["p9", "p10", "p11"], iter(entries) if once else entries)
+_NO_MESSAGE = (
+    raised(AttributeError, "Result' object has no attribute 'message'"),
+    "Only a result whose `type` is `succeeded` has a `message`. Test the `type` first.",
+)
 
 
-@exercise(returns=list)
+def _joined(results: Json, answer: Answer) -> object:
+    return answer(["p9", "p10", "p11"], _entries(results))
+
+
+@exercise(
+    returns=list | tuple,
+    hints=[
+        "The results come in any order, and you can read them only once. Where could you keep "
+        "each text, so that you can find it by its id?",
+        "Go through `results` once. If a result succeeded and its message reached `end_turn`, put "
+        "its text in a dict under `custom_id`. Then look up each of `ids`, with `None` as the default.",
+    ],
+    why="A dict makes the order of the results unimportant, and needs only one pass over the "
+    "iterator. Only finished replies go into it, so `get` gives `None` for every kind of failure.",
+)
 def join_results() -> Iterator[Case]:
-    salt, tar, rope = (_success(text(word)) for word in ("salt", "tar", "rope"))
+    salt, tar, rope = _success(text("salt")), _success(text("tar")), _success(text("rope"))
     thinking = {"type": "thinking", "thinking": "", "signature": "c2ln"}
     shuffled, words = {"p11": rope, "p9": salt, "p10": tar}, ["salt", "tar", "rope"]
     ids = "the ids `['p9', 'p10', 'p11']`"
     yield Case(
         "results in another order",
-        f"{ids}, and results for p11 (rope), p9 (salt) and p10 (tar)",
-        partial(_joined, shuffled, False),
+        f"{ids}, and an iterator of results for p11 (rope), p9 (salt) and p10 (tar)",
+        partial(_joined, shuffled),
         words,
-        "Return a list with the text for each id, in the order of `ids`.",
-        [
+        rule="The list has the text for each id, in the order of `ids`. `results` can be read only once.",
+        mistakes=[
             (["rope", "salt", "tar"], "That is the order of the results. Join on `custom_id`."),
+            (["tar", "rope", "salt"], "Sorting puts p10 before p9. Follow the order of `ids`."),
             (
-                ["tar", "rope", "salt"],
-                "Sorting puts p10 ahead of p9. Look each id up in a dict instead.",
+                lambda got: list(got) in (["salt"], ["salt", None, None], ["salt", "tar", None]),
+                "A later id was not found. `results` is an iterator, and what has been read is "
+                "gone. Go through it once, into a dict.",
             ),
         ],
     )
     yield Case(
-        "results that can be read only once",
-        "the same, as an iterator, which is what `batches.results` returns",
-        partial(_joined, shuffled, True),
-        words,
-        "The iterator is empty the second time round. Go through it once, into a dict.",
-    )
-    yield Case(
         "one errored and one expired",
         f"{ids}, where p9 errored and p10 expired",
-        partial(_joined, shuffled | {"p9": _error("api_error"), "p10": {"type": "expired"}}, True),
+        partial(_joined, shuffled | {"p9": _error("api_error"), "p10": {"type": "expired"}}),
         [None, None, "rope"],
-        "Keep a place for every id, with `None` where there is no answer.",
-        [
-            (
-                raised(AttributeError, "'message'"),
-                "Only a result whose `type` is `succeeded` has a `message`.",
-            )
+        rule="Every id has a place in the list, with `None` where there is no finished reply.",
+        mistakes=[
+            _NO_MESSAGE,
+            (["rope"], "The failed requests are missing. Put `None` in their places."),
         ],
     )
     yield Case(
-        "a success that was cut short",
-        f"{ids}, where p10 stopped at `max_tokens`",
-        partial(_joined, shuffled | {"p10": _success(text("ta"), stop_reason="max_tokens")}, True),
-        ["salt", None, "rope"],
-        "`succeeded` means only that there is a message. Look at its `stop_reason`.",
+        "one canceled",
+        f"{ids}, where p11 was canceled",
+        partial(_joined, shuffled | {"p11": {"type": "canceled"}}),
+        ["salt", "tar", None],
+        rule="Every id has a place in the list, with `None` where there is no finished reply.",
+        mistakes=[_NO_MESSAGE],
     )
+    for title, reason in (("a success that was cut", "max_tokens"), ("a refusal", "refusal")):
+        yield Case(
+            title,
+            f"{ids}, where p10 succeeded with the stop reason `{reason}`",
+            partial(_joined, shuffled | {"p10": _success(text("ta"), stop_reason=reason)}),
+            ["salt", None, "rope"],
+            rule="Only a reply that reached `end_turn` gives its text.",
+            mistakes=[
+                (
+                    ["salt", "ta", "rope"],
+                    "An unfinished text was kept. `succeeded` means only that there is a message, "
+                    "so test that its `stop_reason` is `end_turn`.",
+                )
+            ],
+        )
     yield Case(
         "thinking before the text",
         f"{ids}, where p9 has a thinking block and then two text blocks",
-        partial(_joined, shuffled | {"p9": _success(thinking, text("sa"), text("lt"))}, True),
+        partial(_joined, shuffled | {"p9": _success(thinking, text("sa"), text("lt"))}),
         words,
-        "`content[0]` need not be text. Join the blocks whose `type` is `text`.",
+        rule="A reply may have several blocks. Its text is that of all its text blocks.",
     )
+
+
+_LIMITS = {"a": 100, "b": 70, "c": 300}
 
 
 def _retried(results: Json, answer: Answer) -> Json:
-    """The max_tokens of each request that the answer would send again."""
-    originals = [{"custom_id": id, "params": ask(f"Check {id}.", max_tokens=100)} for id in results]
+    """What the answer would send again, given the results in reverse order."""
+    params = {id: ask(f"Check {id}.", max_tokens=_LIMITS[id]) for id in results}
+    originals = [{"custom_id": id, "params": params[id]} for id in results]
     given = copy.deepcopy(originals)
-    again = list(answer(given, iter(_entries(results)[::-1])))
+    again = list(answer(given, _entries(dict(reversed(results.items())))))
     if again:
         simulator().client().messages.batches.create(requests=again)
-    faithful = all(
-        r["params"] | {"max_tokens": 1024} == ask(f"Check {r['custom_id']}.") for r in again
-    )
+
+    limits, changed = {}, []
+    for request in again:
+        id = request["custom_id"]
+        limits[id] = request["params"]["max_tokens"]
+        if request["params"] != params.get(id, {}) | {"max_tokens": limits[id]}:
+            changed.append(id)
     return {
-        "sent again": {request["custom_id"]: request["params"]["max_tokens"] for request in again},
-        "otherwise unchanged": faithful,
+        "sent again": sorted(limits),
+        "max_tokens": limits,
+        "changed in another way": changed,
         "originals untouched": given == originals,
     }
 
 
-@exercise(returns=list)
+@exercise(
+    returns=list | tuple,
+    hints=[
+        "The results come in any order. How will you find the request that belongs to a result?",
+        "Each `result.type` holds different things. Only `errored` has `result.error.error.type`, "
+        "and only `succeeded` has `result.message.stop_reason`.",
+        "Put the requests in a dict by `custom_id`. Loop over the results, with one branch for each "
+        "rule that sends a request again. For a cut reply, copy `params` before you change it.",
+    ],
+    why="Each branch is one row of the table, and what no branch names is not sent again. So an "
+    "unknown failure cannot make you pay in an endless loop. `params` is copied because the "
+    "caller's requests hold the same dict.",
+)
 def retry_batch() -> Iterator[Case]:
-    done = _success(text("Done."))
+    done, cut = _success(text("Done.")), _success(text("Do"), stop_reason="max_tokens")
     cases: list[tuple[str, str, Json, Json, str]] = [
         (
             "all succeeded",
             "two successes",
             {"a": done, "b": done},
             {},
-            "Finished work would be paid for twice. With nothing to retry, return an empty list.",
+            "A finished request is not sent again. With nothing to retry, the list is empty.",
         ),
         (
             "expired and canceled",
             "`a` expired, `b` canceled, `c` succeeded",
             {"a": {"type": "expired"}, "b": {"type": "canceled"}, "c": done},
-            {"a": 100, "b": 100},
-            "Expired and canceled requests never ran. Find them by `custom_id`, and send them as they were.",
+            {"a": 100, "b": 70},
+            "Expired and canceled requests are sent again as they are.",
         ),
         (
             "errors of the server",
             "`a` has an `overloaded_error`, `b` an `api_error`, `c` succeeded",
             {"a": _error("overloaded_error"), "b": _error("api_error"), "c": done},
-            {"a": 100, "b": 100},
-            "These errors are the server's, and may pass. Send the requests again as they were.",
+            {"a": 100, "b": 70},
+            "A request whose `result.error.error.type` is `overloaded_error` or `api_error` is "
+            "sent again as it is.",
         ),
         (
             "a bad request",
             "`a` has an `invalid_request_error`, `b` succeeded",
             {"a": _error("invalid_request_error"), "b": done},
             {},
-            "A bad request fails every time. Its kind is `result.error.error.type`: `error` comes twice.",
+            "A request whose `result.error.error.type` is `invalid_request_error` is not sent again.",
         ),
         (
-            "cut short",
-            "`a` stopped at its `max_tokens` of 100, `b` succeeded",
-            {"a": _success(text("Do"), stop_reason="max_tokens"), "b": done},
-            {"a": 200},
-            "A reply cut by `max_tokens` counts as `succeeded`. It needs another go, with twice the room.",
+            "cut by max_tokens",
+            "`a` stopped at its `max_tokens` of 100, `b` at its 70, `c` succeeded",
+            {"a": cut, "b": cut, "c": done},
+            {"a": 200, "b": 140},
+            "A request that stopped at `max_tokens` is sent again with twice its own `max_tokens`.",
+        ),
+        (
+            "another stop reason",
+            "`a` succeeded with the stop reason `refusal`, `b` expired",
+            {"a": _success(text("I"), stop_reason="refusal"), "b": {"type": "expired"}},
+            {"b": 70},
+            "A request that succeeded is sent again only if it stopped at `max_tokens`.",
         ),
     ]
-    for title, given, results, expected, hint in cases:
+    for title, given, results, limits, rule in cases:
         yield Case(
             title,
             f"results in another order than their requests: {given}",
             partial(_retried, results),
-            {"sent again": expected, "otherwise unchanged": True, "originals untouched": True},
-            hint,
-            [
+            {
+                "sent again": sorted(limits),
+                "max_tokens": limits,
+                "changed in another way": [],
+                "originals untouched": True,
+            },
+            rule=rule,
+            mistakes=[
+                _NO_MESSAGE,
                 (
                     lambda got: not got["originals untouched"],
-                    "That changed the caller's requests. Build a new `params`, or use `copy.deepcopy`.",
+                    "That changed the caller's requests. Copy `params` before you change it. A "
+                    "copy of only the outer dict still shares it.",
                 ),
                 (
-                    lambda got: not got["otherwise unchanged"],
-                    "Each request keeps its own `custom_id` and `params`. Only `max_tokens` may change.",
+                    lambda got: got["changed in another way"],
+                    "More than `max_tokens` changed. Each request keeps its own `custom_id`, and "
+                    "the rest of its own `params`.",
                 ),
                 (
-                    raised(anthropic.BadRequestError),
-                    "The API refused that batch. Each request needs its `custom_id` and `params`, and goes in once.",
+                    raised(anthropic.BadRequestError, "must be unique"),
+                    "One `custom_id` is in the list twice. Add each request once at most.",
                 ),
             ],
         )

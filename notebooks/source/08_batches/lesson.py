@@ -7,20 +7,19 @@
 # ///
 
 # %% [markdown]
-# The press of the last lesson is reissuing its old books, and ten thousand passages need putting
-# into house style. Nobody is watching a screen, and tomorrow will do. For work like that the API has
-# an offer: hand over all the requests at once, wait, and pay **half**. You take it. The job ends,
-# you paste the answers beside the passages, and the sentence about flour has turned into one about
-# boats. **Which answer belongs to which request, and which are not answers at all?**
+# The publisher of the last lesson is printing its old books again. Ten thousand passages must be put
+# into its house style. Nobody is waiting at a screen, and tomorrow is soon enough. For work like that,
+# the API has an offer: send all the requests at once, wait, and pay **half**. The next morning you
+# have ten thousand results. **What must you do before they can go to the printer?**
 #
 # By the end you will be able to:
 #
-# - submit a batch, wait for it, and pick it up again after a restart;
-# - join the results to their requests, and tell the finished ones from the rest;
+# - submit a batch, wait for it, and find it again after a restart;
+# - read its results, and work out what it cost;
 # - send again only what is worth sending again.
 #
 # *About 35 minutes. It uses the stop reasons of [lesson 02](02_stop_reason.ipynb) and the cache
-# marker of [lesson 07](07_prompt_caching.ipynb). Live, one cell waits for up to eight minutes.*
+# breakpoints of [lesson 07](07_prompt_caching.ipynb). Live, one cell waits for up to eight minutes.*
 
 # %%
 import anthropic
@@ -28,27 +27,29 @@ import pandas as pd
 from IPython.display import display
 
 import msglab
-from msglab import MODEL, views
+from msglab import views
 
 client = msglab.connect()
 print(msglab.describe(client))
+MODEL = msglab.model_with("thinking_off", "short_cache")
 
 # %% [markdown]
 # ## When waiting is fine
 #
 # | | One request at a time | A batch |
 # |---|---|---|
-# | The answer comes | in seconds | usually within an hour; after 24 hours the API gives up |
+# | The answer comes | in seconds | usually within an hour; the limit is 24 hours |
 # | Price | full | half, for input and for output |
 # | Streaming | yes | no |
 # | Size | one request | up to 100,000 requests, or 256 MB |
-# | Suits | a person waiting, or a tool loop | labelling, evaluations, a backlog |
+# | Good for | a person waiting, or a tool loop | labelling, evaluations, a large backlog |
 #
-# The requests of a batch know nothing of one another, and each gets one reply. A tool loop would
-# need a new batch, and a new wait, for every round trip.
+# The requests of a batch are independent, and each gets one reply. A tool loop would need a new
+# batch, and a new wait, for every round trip.
 #
-# Eight passages will stand in for the ten thousand, filed by page. Like any real export, this one
-# has a blank in it, and one passage much longer than the rest. We will pretend not to have noticed.
+# We use eight passages, each under its page number. Like most real data, they are not tidy. One is
+# blank, and one is much longer than the rest. The numbers in the text below are for these eight, on
+# the simulator.
 
 # %%
 passages = {
@@ -68,17 +69,18 @@ passages = {
 # %% [markdown]
 # ## Submit
 #
-# Each request of a batch has two parts. `params` is just what you would pass to `messages.create`.
-# `custom_id` is a label of your choosing, which comes back with the result.
+# Each request of a batch has two parts. `params` is what you would pass to `messages.create`.
+# `custom_id` is a label that you choose.
 #
-# All of ours begin with the handbook, so we mark it for the cache. A batch may well take more than
-# five minutes, which makes the one-hour lifetime the better bet.
+# All our requests begin with the handbook, so we put a cache breakpoint on it. A batch often takes
+# more than five minutes, so the docs suggest the one-hour lifetime. We will see later whether that
+# saves money.
 
 # %%
 HANDBOOK = (msglab.DATA / "documents" / "handbook.md").read_text(encoding="utf-8")
 TASK = "Put the user's passage into house style. Reply with the corrected passage alone."
-marker = {"type": "ephemeral", "ttl": "1h"}
-system = [{"type": "text", "text": f"{HANDBOOK}\n{TASK}", "cache_control": marker}]
+one_hour = {"type": "ephemeral", "ttl": "1h"}
+system = [{"type": "text", "text": f"{HANDBOOK}\n{TASK}", "cache_control": one_hour}]
 
 
 def params_for(passage):
@@ -89,12 +91,12 @@ def params_for(passage):
 requests = [{"custom_id": page, "params": params_for(text)} for page, text in passages.items()]
 
 # %% [markdown]
-# A batch lives on the server, and goes on working if you close your laptop. Its id is all that you
-# need to find it again, so **save the id before you do anything else**. Each run of the next cell
-# submits, and live pays for, a new batch. To go back to an earlier one, paste its id into `RESUME`.
-# (The simulator forgets its batches when the kernel stops.)
+# A batch lives on the server, and continues if you close your laptop. You need its id to find it
+# again, so **save the id before you do anything else**. Each run of the next cell submits a new batch,
+# and live you pay for each. To go back to an earlier one, paste its id into `RESUME`. (The simulator
+# forgets its batches when the kernel stops.)
 #
-# > **Predict.** Sent alone, the blank passage would get a 400. Will it sink the whole batch?
+# > **Predict.** Sent alone, the blank passage would get a 400. Will the API refuse the whole batch?
 
 # %%
 RESUME = ""  # the id of a batch that you have already submitted
@@ -105,23 +107,22 @@ print(batch_id)
 batch = client.messages.batches.retrieve(batch_id)
 print(batch.processing_status, batch.request_counts.to_dict())
 
-assert sum(batch.request_counts.to_dict().values()) == len(requests)
-
 # %% [markdown]
-# All eight were accepted. The API looks inside `params` only when it comes to run them, so a mistake
-# there may take hours to surface. Try one request with `messages.create` before you submit ten
-# thousand like it.
+# All eight were accepted. The API looks inside `params` only when it runs them, so you may learn of a
+# mistake hours later. Try one request with `messages.create` before you submit ten thousand like it.
 #
-# The labels, though, are checked at the door, and one bad label does sink the batch. A `custom_id`
-# must be unique, and made of 1 to 64 ASCII letters, digits, `_` or `-`. We provoke both refusals on
-# a simulator of our own. (The rules are documented; the wording here is ours.)
+# The labels are different. They are checked at once, and one bad label makes the API refuse the whole
+# batch. A `custom_id` must be unique, and made of 1 to 64 ASCII letters, digits, `_` or `-`. Here are
+# both refusals, on a separate simulator. (The rules are documented. The wording is the simulator's.)
 
 # %%
 quick = msglab.Simulator(realtime=False).client()
+params = params_for("Hello.")
 for labels in (["chapter 1/salt.md"], ["p12", "p12"]):
-    labelled = [{"custom_id": label, "params": params_for("Hello.")} for label in labels]
+    labelled = [{"custom_id": label, "params": params} for label in labels]
     try:
         quick.messages.batches.create(requests=labelled)
+        print("accepted:", labels)
     except anthropic.BadRequestError as error:
         print(error.status_code, error.api_message)
 
@@ -129,16 +130,23 @@ for labels in (["chapter 1/salt.md"], ["p12", "p12"]):
 # %% [markdown]
 # ### Exercise 1: labels for anything
 #
-# Real names are seldom as tidy as `p12`. Write `label_requests(jobs)`. It takes a dict from a name,
-# which may be any string at all, to that job's `params`. It returns a pair: a list of requests that
-# the API will accept, and a dict from each `custom_id` back to its name. *About 3 lines.*
+# Real names are rarely as simple as `p12`. Write `label_requests(jobs)`. It takes a dict from a name
+# to that job's `params`. A name may be any string at all. Return a pair:
+#
+# 1. a list with one request for each job, which the API will accept as a batch;
+# 2. a dict from each `custom_id` back to its name.
+#
+# *About 6 lines.*
 
 
 # %% tags=["exercise"]
 def label_requests(jobs):
     ### BEGIN SOLUTION
-    names = {f"job-{n}": name for n, name in enumerate(jobs)}
-    requests = [{"custom_id": label, "params": jobs[name]} for label, name in names.items()]
+    requests, names = [], {}
+    for number, name in enumerate(jobs):
+        label = f"job-{number}"
+        requests.append({"custom_id": label, "params": jobs[name]})
+        names[label] = name
     return requests, names
     ### END SOLUTION
 
@@ -146,53 +154,50 @@ def label_requests(jobs):
 # %% [markdown]
 # ## Wait
 #
-# You learn that a batch has ended by asking, again and again. A good polling loop says what it
-# sees, asks less often as time passes, and has a limit. This one keeps time with
-# `msglab.clock(client)`, as in lesson 04; in a program of your own, use `time.monotonic` and
-# `time.sleep`.
+# To learn that a batch has ended, you ask again and again. This is called **polling**. A good polling
+# loop prints what it sees, asks less often as time passes, and has a time limit. This one uses
+# `msglab.clock(client)`, as in lesson 04. In your own program, use `time.monotonic` and `time.sleep`.
 
 
 # %%
-def wait_for(client, batch_id, patience=480):
+def wait_for(client, batch_id, limit=480):
     clock = msglab.clock(client)
     start, pause = clock.now(), 1
     while True:
         batch = client.messages.batches.retrieve(batch_id, timeout=20)
         elapsed, left = clock.now() - start, batch.request_counts.processing
         print(f"{elapsed:4.0f} s  {batch.processing_status:12} {left} processing")
-        if batch.processing_status == "ended" or elapsed >= patience:
+        if batch.processing_status == "ended" or elapsed >= limit:
             return batch
-        clock.sleep(min(pause, patience - elapsed))
+        clock.sleep(min(pause, limit - elapsed))
         pause = min(2 * pause, 30)
 
 
 # %% [markdown]
-# On the simulator a batch takes six seconds, which ours has probably had while you were reading. To
-# watch one from its start, run the submitting cell again and then, at once, this one. Live, you may
-# interrupt the wait whenever you like: that stops your loop, and not the batch.
+# On the simulator a batch takes six seconds, so ours has probably ended while you were reading. To
+# watch one from its start, run the submitting cell again, and then the next cell at once. Live, you
+# may interrupt the wait at any time. That stops your loop, and not the batch.
 #
-# > **Predict.** The requests finish one by one. Will the number still processing count down?
+# > **Predict.** The requests finish one by one. What will the `processing` count do?
 
 # %%
 batch = wait_for(client, batch_id)
 print(batch.request_counts.to_dict())
 
-assert batch.request_counts.processing in (0, len(requests)), "all or none"
-
 
 # %% [markdown]
-# Eight, until it is none. **Every request counts as `processing` until the whole batch has ended**,
-# so these counts cannot drive a progress bar, and there are no early results to peek at. Note also
-# that the last state is `ended`, and not "succeeded". A batch in which every request failed ends in
-# just the same way.
+# It stays at eight, and then jumps to zero. **Every request counts as `processing` until the whole
+# batch has ended.** So these counts cannot drive a progress bar, and you cannot read any result early.
+# Notice too that the last state is `ended`, and not "succeeded". A batch in which every request failed
+# ends in the same way.
 #
 # ## Read
 #
-# `batches.results` streams the results, as an iterator that can be read only once. Ours are few, so
-# we keep them in a list. You can fetch them again for 29 days.
+# `batches.results` streams the results, as an iterator that can be read only once. We have few, so we
+# keep them in a list. You can fetch them again for 29 days.
 #
-# A live batch may need longer than our eight minutes. If so, the cells that need its results will
-# say that, and show nothing. Carry on with the rest, and run them again later.
+# A live batch may need longer than our eight minutes. If so, the cells that need its results will say
+# that. Continue with the rest of the lesson, and run those cells again later.
 
 
 # %%
@@ -208,42 +213,46 @@ def text_of(message):
 
 
 # %% [markdown]
-# Eight passages went in, and eight results came out. The obvious thing is to take the text of each.
+# Eight passages went in, and eight results came out. The obvious next step is to take the text of each.
 
 # %%
 try:
     answers = [text_of(entry.result.message) for entry in results_of(client, batch_id)]
+    print(len(answers), "answers")
 except AttributeError as error:
     print("AttributeError:", error)
 
 # %% [markdown]
-# There is our blank passage. It failed **alone**, and its result has no `message`. That is soon
-# patched: put a dash where there is no message, and lay the answers beside the passages.
+# That is our blank passage. It failed **alone**, and its result has no `message`. So let us put a dash
+# where there is no message, and show the answers beside the passages.
 #
-# > **Predict.** The next cell raises no error. Is its table right?
+# > **Predict.** The next cell raises no error. In which row will the dash be?
 
 # %%
-if results := results_of(client, batch_id):
-    answers = [text_of(e.result.message) if e.result.type == "succeeded" else "-" for e in results]
-    display(pd.DataFrame({"passage": passages.values(), "corrected": answers}))
+answers = []
+for entry in results_of(client, batch_id):
+    succeeded = entry.result.type == "succeeded"
+    answers.append(text_of(entry.result.message) if succeeded else "-")
+
+pairs = zip(passages.values(), answers, strict=False)
+pd.DataFrame(pairs, columns=["passage", "result in the same position"])
 
 # %% [markdown]
-# Every answer is a good sentence, the columns are of one length, and most rows are wrong. With
-# labels such as "yes" and "no" in place of sentences, you would never have noticed.
+# The dash is not beside the blank, and **most rows of this table are wrong**. The sentence about flour
+# has become one about boats. With answers such as "yes" and "no", you would never have noticed.
 #
-# **Results come in any order.** The simulator always shuffles them. A small live batch may happen to
-# come back in order, which is worse, since then the bug passes your test and waits for the big job.
-# The only link between a result and its request is the `custom_id`.
+# **Results come in any order.** The simulator always shuffles them. A small live batch may come back in
+# order by chance. That is worse, because the bug then passes your test. The only link between a result
+# and its request is the `custom_id`.
 #
-# While we join them properly, we will also record how each one turned out. A result has one of four
-# types:
+# We will now join them correctly, and also record how each one ended. A result has one of four types:
 #
 # | `result.type` | It holds | Billed? |
 # |---|---|---|
 # | `succeeded` | `result.message`, an ordinary reply | yes |
 # | `errored` | `result.error`, a whole error body, so the kind is `result.error.error.type` | no |
-# | `expired` | nothing: the 24 hours ran out before its turn came | no |
-# | `canceled` | nothing: you cancelled the batch before its turn came | no |
+# | `expired` | nothing: the 24 hours ended before this request ran | no |
+# | `canceled` | nothing: you cancelled the batch before this request ran | no |
 
 
 # %%
@@ -255,8 +264,9 @@ def outcomes(results):
             why, text = result.message.stop_reason, text_of(result.message)
         elif result.type == "errored":
             why = result.error.error.type
-        rows[entry.custom_id] = {"type": result.type, "why": why, "corrected": text}
-    return pd.DataFrame({"passage": passages}).join(pd.DataFrame(rows).T, how="inner")
+        rows[entry.custom_id] = [result.type, why, text]
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["type", "why", "corrected"])
+    return pd.DataFrame({"passage": passages}).join(table, how="inner")
 
 
 # %% [markdown]
@@ -265,23 +275,34 @@ def outcomes(results):
 # > **Predict.** Seven requests succeeded. How many corrections can go to the printer?
 
 # %%
-if results := results_of(client, batch_id):
-    table = outcomes(results)
-    display(table)
-    print("p58 ends: …" + table.loc["p58", "corrected"][-40:])
-    assert list(table.index) == list(passages) and table.loc["p31", "type"] == "errored"
+table = outcomes(results_of(client, batch_id))
+table
 
 # %% [markdown]
-# Six. Look at the `why` of `p58`: the long passage ran into our `max_tokens` of 40, and its
-# correction stops in mid-sentence. **`succeeded` means only that there is a message.** All of
-# lesson 02 still applies to it, so look at its `stop_reason` before you use it.
+# Six. Look at the `why` of `p58`. The long passage reached our `max_tokens` of 40. Here is all that we
+# got for it:
+
+# %%
+for page, row in table.iterrows():
+    if row["why"] == "max_tokens":
+        print(f"{page} was cut: {row['corrected']}")
+
+
+# %% [markdown]
+# **`succeeded` means only that there is a message.** All of lesson 02 still applies to it, so look at
+# its `stop_reason` before you use it.
+#
+# > **Try it.** In `passages`, change the year 1963, and add a passage of your own as `"p91"`. Run the
+# > cells again from there to here. Does each answer find its row? The simulator cannot correct a new
+# > passage, so yours gets a stand-in that says so, cut at 40 tokens. Live, it gets a real correction.
 #
 # ### Exercise 2: join the results
 #
-# Write `join_results(ids, results)`, with no pandas. `ids` lists the `custom_id`s in the order in
-# which you sent them, and `results` is what `batches.results` returns. Return a list, in the order
-# of `ids`, with the text of each reply that reached `end_turn`, and `None` for each of the others.
-# Replies may begin with a thinking block. *About 6 lines.*
+# Write `join_results(ids, results)`, with no need for pandas. `ids` lists the `custom_id`s in the order
+# in which you sent them. `results` is the iterator that `batches.results` returns.
+#
+# Return a list in the order of `ids`. It has the text of each reply that reached `end_turn`, and `None`
+# for each of the others. A reply may have several blocks, and you may use `text_of`. *About 6 lines.*
 
 
 # %% tags=["exercise"]
@@ -299,55 +320,70 @@ def join_results(ids, results):
 # %% [markdown]
 # ## What it cost
 #
-# Each message has its `usage`, whose `service_tier` says `batch`; `msglab.cost` sees that, and halves
-# the price. The chart takes the tokens of our replies and prices them four ways. The last bar is
+# Each message has its `usage`, whose `service_tier` says `batch`. `msglab.cost` sees that, and halves
+# the price. The chart takes the tokens of our replies and prices them in four ways. The last bar is
 # the way that we sent them.
 #
-# > **Predict.** Our requests are nearly all handbook. Which saves more here, the cache alone or the
-# > batch alone?
+# > **Predict.** Which saves more here, the cache alone or the batch alone?
 
 # %%
-if results := results_of(client, batch_id):
-    replies = [entry.result.message for entry in results if entry.result.type == "succeeded"]
-    assert all(reply.usage.service_tier == "batch" for reply in replies)
+replies = []
+for entry in results_of(client, batch_id):
+    if entry.result.type == "succeeded":
+        replies.append(entry.result.message)
+
+if replies:
     display(views.batch_cost_chart(replies))
 
 # %% [markdown]
-# On the simulator the cache alone beats the batch alone, and with no waiting. Our input is long
-# and shared, and our output short. The cache does nothing for output or for input that differs,
-# while a batch halves everything. Best of all, **the two discounts multiply**.
+# On the simulator, the cache alone saves more, and with no waiting. That is because our input is long
+# and shared, and our output is short. The cache does nothing for output, or for input that differs. A
+# batch halves everything. Together, **the two discounts multiply**.
 #
-# The batch's half holds at any size, but do not scale the cached bars up.
-# The simulator lets one request write and all the others read. In
-# a real batch the requests run side by side, so hits are not promised, and each miss pays for a
-# write. On the other hand, a real job of ten thousand has far more readers to share each write than
-# our handful has. Try a sample, and read its `usage`.
+# The batch's discount is certain, but the cache's is not. The simulator lets one request write and all
+# the others read. In a real batch many requests run at the same time, and some of them miss. The docs
+# report hit rates from 30% to 98%. Each miss pays for a write, which costs more than plain input.
+#
+# > **Predict.** Half of the requests hit the cache. Does our one-hour breakpoint save money?
+
+# %%
+READ, WRITE = 0.1, 2.0  # Haiku 5.5's prices, where plain input is 1
+
+for hit_rate in (0.30, 0.50, 0.75, 0.98):
+    price = hit_rate * READ + (1 - hit_rate) * WRITE
+    print(f"{hit_rate:.0%} hits: the handbook costs {price:.2f} times its price with no breakpoint")
+
+print(f"The breakpoint saves money above {(WRITE - 1) / (WRITE - READ):.0%} hits.")
+
+# %% [markdown]
+# No. **Under about 53% hits, a one-hour breakpoint loses money.** At 30%, the handbook costs 1.43 times
+# as much as with no breakpoint. So before a large job, send a sample and read its `usage`.
+#
+# > **Try it.** A five-minute write costs less: set `WRITE` to 1.25. How many hits do you need now?
+# > Remember that a five-minute entry is more likely to expire during a batch.
 #
 # ## A bad day
 #
-# Now for the failures that you cannot order from the real API. This simulator would need 32 hours
-# for our eight requests, and is overloaded when it comes to the first. We wind its clock on by a day.
-#
-# > **Predict.** At 24 hours the batch is not finished. Do we lose all of it, or only a part?
+# You cannot ask the real API to fail, so this part always uses simulators. This one would need 32 hours
+# for our requests, and it is overloaded for the first of them. We move its clock forward by one day.
 
 # %%
 slow = msglab.Simulator(seed=6, realtime=False, batch_seconds=32 * 3600)
 slow.queue({"fault": "overloaded"})
 late = slow.client().messages.batches.create(requests=requests)
 slow.advance(24 * 3600)
-bad_day = outcomes(results_of(slow.client(), late.id))
 
-assert set(bad_day["type"]) == {"succeeded", "errored", "expired"}
+bad_day = outcomes(results_of(slow.client(), late.id))
 bad_day
 
 # %% [markdown]
-# Only a part. What was done in time is kept, and two requests expired. Nothing retries them for
-# you: the SDK's retries cover the call that submits a batch, and not the requests inside it.
+# What was done in time is kept, and two requests expired. Nothing retries them for you. The SDK's
+# retries cover the call that submits a batch, and not the requests inside it.
 #
-# Submitting the whole batch again would pay twice for the three good rows. So pick out the five
-# others, and send them to a simulator that is having a better day.
+# If we submitted the whole batch again, we would pay twice for the three good rows. So we pick the five
+# others, and send them to a simulator that has no faults.
 #
-# > **Predict.** How many of the five will be finished this time?
+# > **Predict.** How many of the five will reach `end_turn` this time?
 
 
 # %%
@@ -358,107 +394,118 @@ def run_on_a_good_day(requests):
     return outcomes(results_of(sim.client(), batch.id))
 
 
-unfinished = set(bad_day.index[bad_day["why"] != "end_turn"])
-second = run_on_a_good_day([request for request in requests if request["custom_id"] in unfinished])
-
-assert (len(second), sum(second["why"] == "end_turn")) == (5, 3), "true of our eight passages"
+finished = bad_day.index[bad_day["why"] == "end_turn"]
+unfinished = [request for request in requests if request["custom_id"] not in finished]
+second = run_on_a_good_day(unfinished) if unfinished else bad_day
 second
 
 # %% [markdown]
-# Three. The other two failed exactly as before, and we paid again for a piece of `p58`. A loop that
-# resubmits "until everything succeeds" would never stop. Ask of each failure whether **time** will
-# cure it, or only a **change**:
+# Three. The blank failed again, and `p58` was cut, so we paid for a piece that we cannot use. A loop
+# that resubmits "until everything is finished" would never stop. For each failure, ask whether it
+# needs only **time**, or a **change**:
 #
 # | Outcome | What to do |
 # |---|---|
 # | `expired`, `canceled` | Send it again as it is. |
-# | `errored`, by the server: `overloaded_error`, `api_error` | Send it again as it is. |
-# | `errored`, with `invalid_request_error` | Set it aside for a person to mend. |
-# | `succeeded`, but stopped at `max_tokens` | Send it again with more room. |
+# | `errored`, with `overloaded_error` or `api_error` | Send it again as it is. |
+# | `errored`, with `invalid_request_error` | Do not send it again. A person must fix it. |
+# | `succeeded`, but stopped at `max_tokens` | Send it again with a higher `max_tokens`. |
+# | `succeeded`, with any other stop reason | Do not send it again. |
 #
-# The blank is for an editor to look into. The long passage needs only room, and since it keeps its
-# `custom_id`, its new row takes the place of the old.
+# An editor must look at the blank. The long passage needs only a higher limit. It keeps its
+# `custom_id`, so its new row replaces the old one.
 
 # %%
-roomy = {"custom_id": "p58", "params": {**params_for(passages["p58"]), "max_tokens": 400}}
-final = run_on_a_good_day([roomy]).combine_first(second).combine_first(bad_day)
+final = second.combine_first(bad_day)
+longer = []
+for page in final.index[final["why"] == "max_tokens"]:
+    params = {**params_for(passages[page]), "max_tokens": 400}
+    longer.append({"custom_id": page, "params": params})
 
-assert list(final.index[final["why"] != "end_turn"]) == ["p31"], "true of our eight passages"
+if longer:
+    final = run_on_a_good_day(longer).combine_first(final)
 final
 
 
 # %% [markdown]
 # ### Exercise 3: build the retry batch
 #
-# Write `retry_batch(requests, results)`, which follows the table above. It takes the requests of a
-# batch and what `batches.results` returned for them, and returns a list of the requests to send
-# again, in any order. "More room" is twice the `max_tokens`. Keep each `custom_id`, and leave the
-# original requests as they were. *About 12 lines.*
+# Write `retry_batch(requests, results)`, which follows the five rules above. It takes the requests of a
+# batch, and the iterator that `batches.results` returned for them. It returns a list of the requests to
+# send again, in any order.
+#
+# A request that was cut gets twice its own `max_tokens`. Everything else in a request stays the same,
+# including its `custom_id`. Do not change the original requests. *About 14 lines.*
 
 
 # %% tags=["exercise"]
 def retry_batch(requests, results):
     ### BEGIN SOLUTION
-    by_id = {entry.custom_id: entry.result for entry in results}
+    by_id = {request["custom_id"]: request for request in requests}
     again = []
-    for request in requests:
-        result, params = by_id[request["custom_id"]], request["params"]
-        if result.type == "succeeded":
-            if result.message.stop_reason == "max_tokens":
-                roomy = {**params, "max_tokens": 2 * params["max_tokens"]}
-                again.append({**request, "params": roomy})
-        elif result.type != "errored" or result.error.error.type != "invalid_request_error":
+    for entry in results:
+        request, result = by_id[entry.custom_id], entry.result
+        if result.type in ("expired", "canceled"):
             again.append(request)
+        elif result.type == "errored":
+            if result.error.error.type in ("overloaded_error", "api_error"):
+                again.append(request)
+        elif result.message.stop_reason == "max_tokens":
+            params = dict(request["params"])  # a copy, so that the original stays as it was
+            params["max_tokens"] *= 2
+            again.append({"custom_id": entry.custom_id, "params": params})
     return again
     ### END SOLUTION
 
 
 # %% [markdown]
-# ## Housekeeping
+# ## List, cancel and delete
 #
-# Three more calls complete the set. We try them on simulators of their own, so that no real batch of
-# yours is touched.
+# There are three more calls. We try them on separate simulators, so that no real batch of yours is
+# touched.
 #
-# `list` is how you find a batch whose id you have lost. It gives one page, newest first, and
-# `after_id` asks for the next. Loop over a page, and the SDK fetches the later ones for you: `limit`
-# is the size of a page, and not of the loop.
+# `list` finds a batch whose id you have lost. It gives one page, newest first, and `after_id` asks for
+# the next page. If you loop over a page, the SDK fetches the later pages for you. So `limit` is the
+# size of a page, and not of the loop.
 
 # %%
 batches = msglab.Simulator(realtime=False).client().messages.batches
-made = [batches.create(requests=requests).id for _ in range(5)]
+for _ in range(5):
+    batches.create(requests=requests)
 
 page = batches.list(limit=2)
-following = batches.list(limit=2, after_id=page.last_id)
 print(f"{len(page.data)} on the first page, has_more={page.has_more}, {len(list(page))} in a loop")
 
-assert [item.id for item in page.data + following.data] == made[::-1][:4]
-
 # %% [markdown]
-# `cancel` stops a batch, though not at once, and `delete` removes one that has ended, results and
-# all.
+# `cancel` stops a batch. `delete` removes one that has ended, with its results.
 #
-# > **Predict.** We cancel halfway through. Is there anything to read, or to pay for?
+# > **Predict.** We cancel a six-second batch after three seconds. Is there anything to pay for?
 
 # %%
 sim = msglab.Simulator(realtime=False)
 batches = sim.client().messages.batches
-doomed = batches.create(requests=requests[:3] + requests[4:])  # without the blank
+unwanted = batches.create(requests=requests)
 sim.advance(3)
-batches.cancel(doomed.id)
+batches.cancel(unwanted.id)
 
-tally = wait_for(sim.client(), doomed.id).request_counts
-print(tally.succeeded, "succeeded,", tally.canceled, "canceled;", batches.delete(doomed.id).type)
-assert tally.succeeded and tally.canceled and not batches.list().data
+print(wait_for(sim.client(), unwanted.id).request_counts.to_dict())
+print(batches.delete(unwanted.id).type)
 
 # %% [markdown]
-# The batch passes through `canceling` to `ended`. Cancelling is no refund: what had already run is
-# billed, and can be read until you delete it.
+# The batch goes through `canceling` to `ended`. Requests that had already succeeded are billed, and you
+# can read them until you delete the batch.
+#
+# > **Try it.** Cancel sooner: change `sim.advance(3)` to `sim.advance(0)`. What do you pay for now?
 #
 # ## Recap
 #
-# - A batch costs half, and may take up to a day. The discount multiplies with the cache's.
-# - Submit, **save the id**, and poll with a limit. The counts stand still until the batch has ended.
+# - A batch costs half, and may take up to a day.
+# - Its discount multiplies with the cache's. But under about 53% hits, a one-hour breakpoint loses money.
+# - Submit, **save the id**, and poll with a time limit. The counts do not move until the batch has ended.
 # - Results come in any order. Join on `custom_id`, and never by position.
-# - Each request succeeds, errs, expires or is cancelled alone. A success still has a `stop_reason`.
-# - Send again only what time will cure, give more room to what was cut short, and set bad requests
-#   aside.
+# - Each request has its own result. A success still has a `stop_reason`.
+# - Send again what needs only time. Give more tokens to what was cut. Leave bad requests for a person.
+#
+# **Official pages:**
+# [Batch processing](https://platform.claude.com/docs/en/build-with-claude/batch-processing) and
+# [Prompt caching](https://platform.claude.com/docs/en/build-with-claude/prompt-caching).

@@ -1,6 +1,6 @@
 """When things fail."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -17,17 +17,20 @@ from msglab.checks import (
     call,
     exercise,
     plain,
+    raised,
     reply,
     simulator,
     text_of,
     tool,
 )
 
-_POST = tool("post_parcel", to="string")
-_BUSAN, _KAZAN = call("post_parcel", {"to": "Busan"}), call("post_parcel", {"to": "Kazan"})
+_TOOLS = [tool("post_parcel", to="string"), tool("send_letter", to="string")]
+_BUSAN, _KAZAN = call("post_parcel", {"to": "Busan"}), call("send_letter", {"to": "Kazan"})
+_LIMA = call("post_parcel", {"to": "Lima"})
+_RESULTS = ["parcel to Busan", "letter to Kazan", "parcel to Lima"]
 
 
-def _raised(*replies: Json, **options: Any) -> anthropic.APIError:
+def _error_of(*replies: Json, **options: Any) -> anthropic.APIError:
     """The exception that the SDK really raises for these replies."""
     try:
         client = simulator(*replies).client(max_retries=0)
@@ -46,147 +49,360 @@ def _built(
     return kind("Refused.", response=response, body={"type": "error", "error": error})
 
 
-def _judged(error: anthropic.APIError, answer: Answer) -> object:
-    return answer(error)
-
-
-@exercise(returns=bool)
-def worth_retrying() -> Iterator[Case]:
-    no_status = (
-        "A broken connection has no status and no `type`. Test for `APIConnectionError` first."
+def _judging(title: str, error: anthropic.APIError, expected: bool, rule: str) -> Case:
+    facts = [f"`{type(error).__name__}`"]
+    for name in ("status_code", "type", "error_code"):
+        if value := getattr(error, name, None):
+            facts.append(f"`{name}={value!r}`")
+    no_response = (
+        "A connection error has no status, `type` or `error_code`. Test for "
+        "`anthropic.APIConnectionError` first, with `isinstance`."
     )
-    cap = "enforced_spend_limit_reached"
-    rows = [
-        ("400", _raised(messages=[]), False, "The same request would be refused again."),
-        ("429", _raised({"fault": "rate_limit"}), True, "A rate limit passes with time."),
-        ("500", _raised({"fault": "server_error"}), True, "Its type is `api_error`, which passes."),
-        ("529", _raised({"fault": "overloaded"}), True, "An overload passes with time."),
-        ("an overload after HTTP 200", _raised({"fault": "error_event"}), True,
-         "Its status is 200 and its class is plain `APIStatusError`. Go by `error.type`."),
-        ("a reset connection", _raised({"fault": "reset"}), True, no_status),
-        ("a timeout", _raised({"fault": "silence"}), True, no_status),
-        ("401", _built(anthropic.AuthenticationError, 401, "authentication_error"), False,
-         "Waiting will not mend a key. List the types that pass, and refuse all others."),
-        ("a bad request after HTTP 200",
-         _built(anthropic.APIStatusError, 200, "invalid_request_error"), False,
-         "Not every error inside a stream passes. Its `type` says whether it will."),
-        ("429 at the spending limit",
-         _built(anthropic.RateLimitError, 429, "rate_limit_error", cap), False,
-         "This 429 does not pass in a few seconds. Look at `error.error_code`."),
-    ]  # fmt: skip
-    for title, error, expected, hint in rows:
-        facts = [
-            f"`{name}={value!r}`"
-            for name in ("status_code", "type", "error_code")
-            if (value := getattr(error, name, None))
-        ]
-        given = ", ".join([f"`{type(error).__name__}`", *facts])
-        yield Case(title, given, partial(_judged, error), expected, hint)
+    mistakes = []
+    if isinstance(error, anthropic.APIConnectionError):
+        for name in ("status_code", "type", "error_code"):
+            mistakes.append((raised(AttributeError, f"no attribute '{name}'"), no_response))
+    return Case(title, ", ".join(facts), lambda answer: answer(error), expected, rule, mistakes)
 
 
-def _streamed(replies: list[Json], options: Json, answer: Answer) -> Json:
-    sim, posted = simulator(*replies), []
+@exercise(
+    returns=bool,
+    hints=[
+        "Which of these errors have a `type` and an `error_code`, and which have neither? The "
+        "order of your tests matters.",
+        "Use `isinstance` for a connection error, and return at once. Then look at `error_code`. "
+        "Last, test whether `error.type` is one of the four types. You never need the status.",
+    ],
+    why="An error inside a stream has status 200, so only its `type` can be trusted. The solution "
+    "lists the types that are worth a retry, so an unknown error is not retried. It names both "
+    "spend limit codes, because other 429s have codes too, and those do end with time.",
+)
+def worth_retrying() -> Iterator[Case]:
+    listed = (
+        "`rate_limit_error`, `overloaded_error`, `api_error` and `timeout_error` are worth a "
+        "retry, whatever the status is."
+    )
+    others = "An error whose `type` is not one of the four is not worth a retry."
+    connection = "A broken connection or a timeout is worth a retry."
+    cap = "The code `enforced_spend_limit_reached` means no retry. A rate limit's own codes do not."
+    in_stream = partial(_built, anthropic.APIStatusError, 200)
 
-    def post_parcel(to: str) -> str:
-        posted.append(to)
-        return f"posted to {to}"
+    yield _judging("400", _error_of(messages=[]), False, others)
+    yield _judging("429", _error_of({"fault": "rate_limit"}), True, listed)
+    yield _judging("500", _error_of({"fault": "server_error"}), True, listed)
+    gateway = _built(anthropic.GatewayTimeoutError, 504, "timeout_error")
+    yield _judging("504", gateway, True, listed)
+    yield _judging("529", _error_of({"fault": "overloaded"}), True, listed)
+    yield _judging("an overload after HTTP 200", _error_of({"fault": "error_event"}), True, listed)
+    for kind in ("rate_limit_error", "api_error", "timeout_error"):
+        yield _judging(f"{kind} after HTTP 200", in_stream(kind), True, listed)
+    yield _judging("a reset connection", _error_of({"fault": "reset"}), True, connection)
+    yield _judging("a timeout", _error_of({"fault": "silence"}), True, connection)
+    yield _judging("401", _error_of({"fault": "unauthorized"}), False, others)
+    yield _judging("413", _error_of({"fault": "too_large"}), False, others)
+    yield _judging(
+        "402", _built(anthropic.PaymentRequiredError, 402, "billing_error"), False, others
+    )
+    yield _judging(
+        "a bad request after HTTP 200", in_stream("invalid_request_error"), False, others
+    )
+    yield _judging("your own spending limit", _error_of({"fault": "usage_limit"}), False, others)
+    yield _judging("429 at the spending cap", _error_of({"fault": "spending_cap"}), False, cap)
+    ramp = _built(anthropic.RateLimitError, 429, "rate_limit_error", "ramp_limit_exceeded")
+    yield _judging("429 with another code", ramp, True, cap)
 
+
+def _functions(
+    started: list[str], interrupt_at: str | None = None
+) -> dict[str, Callable[..., str]]:
+    """The two tools. Each notes its city in `started`."""
+
+    def send(what: str, *, to: str) -> str:
+        started.append(to)
+        if to == interrupt_at:
+            raise KeyboardInterrupt
+        return f"{what} to {to}"
+
+    return {"post_parcel": partial(send, "parcel"), "send_letter": partial(send, "letter")}
+
+
+def _streamed(replies: list[Json], answer: Answer) -> Json:
+    """With no replies, the request is one that the API refuses."""
+    sim = simulator(*replies)
+    request = ask("Send the post.", tools=_TOOLS) if replies else ask(messages=[])
+    started: list[str] = []
     try:
-        request = ask("Post the parcels.", tools=[_POST], **options)
-        ending = answer(sim.client(), request, {"post_parcel": post_parcel})
-    except NotImplementedError:
-        raise
-    except (RuntimeError, anthropic.APIError) as error:
+        ending = answer(sim.client(), request, _functions(started))
+    except RuntimeError:
+        ending = "RuntimeError"
+    except (anthropic.APIError, KeyboardInterrupt) as error:
         ending = type(error).__name__
-    except KeyboardInterrupt:
-        if not replies or replies[0].get("fault") != "interrupt":  # then it is the learner's own
-            raise
-        ending = "KeyboardInterrupt"
-    return {"posted": posted, "requests": len(sim.requests), "ended with": ending}
+    return {"requests": len(sim.requests), "tools ran for": started, "ended with": ending}
 
 
-@exercise(returns=list)
+_TWICE = (
+    lambda got: got["tools ran for"].count("Busan") > 1,
+    "A tool ran twice. A retry repeats the whole reply, so run nothing until the reply is whole.",
+)
+
+
+def _streaming(
+    title: str,
+    given: str,
+    replies: list[Json],
+    *,
+    requests: int,
+    error: str | None = None,
+    rule: str,
+    mistakes: tuple[tuple[Any, str], ...] = (),
+) -> Case:
+    expected = {
+        "requests": requests,
+        "tools ran for": [] if error else ["Busan", "Kazan"],
+        "ended with": error or _RESULTS[:2],
+    }
+    return Case(title, given, partial(_streamed, replies), expected, rule, [_TWICE, *mistakes])
+
+
+def _first_attempt_ends_with(error: str) -> Callable[[Json], bool]:
+    return lambda got: got["requests"] == 1 and got["ended with"] == error
+
+
+@exercise(
+    returns=list | tuple,
+    hints=[
+        "Split the work in two: get one whole reply, and only then run its calls. Which part "
+        "may be repeated?",
+        "Look at the table of five faults. Some raise `APIConnectionError`, one raises "
+        "`APIStatusError`, and one leaves `stop_reason` as `None`. Each needs its own test.",
+        "Loop three times. Get the final message inside `try`. Use `continue` for a connection "
+        "error, for an error of type `overloaded_error`, and for no stop reason. Raise for a wrong "
+        "stop reason. Otherwise run the calls and return. After the loop, raise `RuntimeError`.",
+    ],
+    why="Only the request is inside the `try`, so only the request is ever repeated. The tools run "
+    "after the stop reason is known, and the function then returns, so they cannot run twice. "
+    "`KeyboardInterrupt` is not caught, so it needs no code.",
+)
 def stream_then_run() -> Iterator[Case]:
-    whole = reply(_BUSAN, _KAZAN)
-    frames = simulator(whole).client().messages.create(**ask(tools=[_POST]), stream=True)
-    names = [frame.event for frame in anthropic.Stream.raw_events(frames.response)]
-    after = names.index("content_block_stop") + 1
+    whole = reply("Sending.", _BUSAN, _KAZAN)
+    stream = simulator(whole).client().messages.create(**ask(tools=_TOOLS), stream=True)
+    names = [event.event for event in anthropic.Stream.raw_events(stream.response)]
+    block_ends = [n for n, name in enumerate(names, 1) if name == "content_block_stop"]
 
-    def broken(fault: str, after: int = after) -> Json:
+    def broken(fault: str, after: int = block_ends[1]) -> Json:
         return whole | {"fault": fault, "after": after}
 
     again = "after the first of two calls, and then a whole reply"
-    rows = [
-        ("nothing goes wrong", "a whole reply with two calls", [whole], 1, None,
-         "Run each call as `functions[name](**input)`, and return the results in a list."),
-        ("an error event", f"an overload {again}", [broken("error_event"), whole], 2, None,
-         "An error inside a stream is a plain `APIStatusError`, and the SDK does not retry it."),
-        ("a reset", f"a reset {again}", [broken("reset"), whole], 2, None,
-         "A broken connection raises `APIConnectionError`, which is no `APIStatusError`."),
-        ("a stream that just ends", f"an early end {again}", [broken("early_end"), whole], 2, None,
-         "An early end raises nothing. The sign is a `stop_reason` of `None`."),
-        ("only message_stop is lost", "a stream that ends just after its stop reason",
-         [broken("early_end", len(names) - 1), whole], 1, None,
-         "Once the stop reason has come, the reply is whole."),
-        ("it never gets better", "a reset, every time", [broken("reset")] * 50, 3, "RuntimeError",
-         "Stop after three attempts, and raise `RuntimeError`."),
-        ("cut by max_tokens", "two calls, and the stop reason `max_tokens`",
-         [whole | {"stop_reason": "max_tokens"}], 1, "RuntimeError",
-         "Run tools only under `tool_use`. For any other stop reason, raise `RuntimeError`."),
-        ("a bad request", "a 400, for a request with no messages", [], 1, "BadRequestError",
-         "A 400 will be a 400 again. Let it out at once."),
-        ("an interrupt", f"an interrupt {again}", [broken("interrupt"), whole], 1,
-         "KeyboardInterrupt",
-         'The user asked to stop. If `trace.outcome` is "interrupted", raise `KeyboardInterrupt`.'),
-    ]  # fmt: skip
-    twice = (
-        lambda got: got["posted"].count("Busan") > 1,
-        "A parcel went twice. A retry repeats the whole reply, so run nothing until it is whole.",
+    limit = "Make three attempts at most, whatever the faults are. Then raise `RuntimeError`."
+    other_stop = (
+        "If the stop reason is not `tool_use`, run nothing and raise `RuntimeError` at once."
     )
-    for title, given, replies, requests, error, hint in rows:
-        expected = {
-            "posted": [] if error else ["Busan", "Kazan"],
-            "requests": requests,
-            "ended with": error or ["posted to Busan", "posted to Kazan"],
-        }
-        run = partial(_streamed, replies, {} if replies else {"messages": []})
-        yield Case(title, given, run, expected, hint, [twice])
+
+    yield _streaming(
+        "nothing goes wrong",
+        "a whole reply, with a sentence and calls of two tools",
+        [whole],
+        requests=1,
+        rule="Run each call in order, as `functions[name](**input)`, and return a list of the results.",
+    )
+    yield _streaming(
+        "an error event",
+        f"an overload {again}",
+        [broken("error_event"), whole],
+        requests=2,
+        rule="After an overload inside the stream, try again.",
+        mistakes=(
+            (
+                _first_attempt_ends_with("APIStatusError"),
+                "The overload was not retried. Inside a stream it is a plain `APIStatusError` with "
+                "status 200, so catch that class and read `error.type`.",
+            ),
+        ),
+    )
+    for title, fault, error in (
+        ("a reset", "reset", "APIConnectionError"),
+        ("a timeout", "silence", "APITimeoutError"),
+    ):
+        escaped = f"`{error}` was not retried. Catch `anthropic.APIConnectionError`, and try again."
+        yield _streaming(
+            title,
+            f"{title} {again}",
+            [broken(fault), whole],
+            requests=2,
+            rule="After a broken connection or a timeout, try again.",
+            mistakes=((_first_attempt_ends_with(error), escaped),),
+        )
+    yield _streaming(
+        "a stream that just ends",
+        f"an early end {again}",
+        [broken("early_end"), whole],
+        requests=2,
+        rule="After a stream that ends with no stop reason, try again.",
+        mistakes=(
+            (
+                lambda got: got["requests"] == 1,
+                "The early end was not retried. It raises nothing, and its sign is a `stop_reason` "
+                "of `None`.",
+            ),
+        ),
+    )
+    yield _streaming(
+        "only message_stop is lost",
+        "a stream that ends just after its stop reason",
+        [broken("early_end", len(names) - 1), whole],
+        requests=1,
+        rule="A reply is whole when its stop reason has come.",
+    )
+    yield _streaming(
+        "the third attempt works",
+        "a reset, an early end, and then a whole reply",
+        [broken("reset"), broken("early_end"), whole],
+        requests=3,
+        rule="After two failed attempts, make a third.",
+    )
+    for title, faults in (
+        ("it never gets better", ["reset"]),
+        ("a different fault each time", ["early_end", "reset", "error_event"]),
+    ):
+        yield _streaming(
+            title,
+            f"these faults, again and again: {', '.join(faults)}",
+            [broken(fault) for fault in faults] * 50,
+            requests=3,
+            error="RuntimeError",
+            rule=limit,
+        )
+    yield _streaming(
+        "cut by max_tokens",
+        "two calls, and the stop reason `max_tokens`",
+        [whole | {"stop_reason": "max_tokens"}, whole],
+        requests=1,
+        error="RuntimeError",
+        rule=other_stop,
+    )
+    yield _streaming(
+        "a reply with no call",
+        "a sentence, and the stop reason `end_turn`",
+        [reply("There is nothing to send."), whole],
+        requests=1,
+        error="RuntimeError",
+        rule=other_stop,
+    )
+    yield _streaming(
+        "a bad request",
+        "a 400, for a request with no messages",
+        [],
+        requests=1,
+        error="BadRequestError",
+        rule="A 400 reaches the caller as it is, with no retry.",
+        mistakes=(
+            (
+                lambda got: got["requests"] > 1,
+                "The 400 was retried. It is an `APIStatusError` too, so read `error.type`, and use "
+                "`raise` when it is not an overload.",
+            ),
+        ),
+    )
+    yield _streaming(
+        "an interrupt",
+        f"an interrupt {again}",
+        [broken("interrupt"), whole],
+        requests=1,
+        error="KeyboardInterrupt",
+        rule="An interrupt reaches the caller as a `KeyboardInterrupt`, with no retry.",
+        mistakes=(
+            (
+                lambda got: got["ended with"] != "KeyboardInterrupt",
+                "The interrupt did not reach the caller. Do not catch it. With `msglab.record`, "
+                'raise it yourself when `trace.outcome` is `"interrupted"`.',
+            ),
+        ),
+    )
+
+
+def _result_in_words(result: Json | None) -> str | None:
+    if result is None:
+        return None
+    words = text_of(result.get("content"))
+    if not result.get("is_error"):
+        return words
+    return "is_error" if words.strip() else "is_error, with no words"
 
 
 def _interrupted(at: str | None, answer: Answer) -> Json:
-    posted = []
-
-    def post_parcel(to: str) -> str:
-        posted.append(to)
-        if to == at:
-            raise KeyboardInterrupt
-        return f"posted to {to}"
-
-    request = ask("Post the parcels.", tools=[_POST])
-    calls = reply("Posting.", _BUSAN, _KAZAN, call("post_parcel", {"to": "Lima"}))
-    message = simulator(calls).client().messages.create(**request)
+    request = ask("Send the post.", tools=_TOOLS)
+    message = (
+        simulator(reply("Sending.", _BUSAN, _KAZAN, _LIMA)).client().messages.create(**request)
+    )
+    started: list[str] = []
     try:
-        answer(request["messages"], message, {"post_parcel": post_parcel})
-        raised = False
+        answer(request["messages"], message, _functions(started, at))
+        interrupt_came_out = False
     except KeyboardInterrupt:
-        raised = True
-    history = plain(request["messages"])
-    results = {block.get("tool_use_id"): block for block in blocks_of(history[-1]["content"])}
-    found = [results.get(block.id) for block in message.content if block.type == "tool_use"]
+        interrupt_came_out = True
+
+    added = plain(request["messages"][1:])
+    stored, results = [], {}
+    for turn in added:
+        for block in blocks_of(turn["content"]):
+            if turn["role"] == "assistant":
+                stored.append(block["type"])
+            else:
+                results[block.get("tool_use_id")] = block
+    ids = [block.id for block in message.content if block.type == "tool_use"]
     return {
-        "started": posted,
-        "results": [
-            result and ("error" if result.get("is_error") else text_of(result.get("content")))
-            for result in found
-        ],
-        "can be sent": not any(p.severity == "error" for p in check_request(request)),
-        "interrupt raised": raised,
+        "calls started": started,
+        "interrupt raised": interrupt_came_out,
+        "messages added": [turn["role"] for turn in added],
+        "blocks of the reply": stored,
+        "results": [_result_in_words(results.get(id)) for id in ids],
+        "the API refuses": [p.message for p in check_request(request) if p.severity == "error"],
     }
 
 
-@exercise()
+@exercise(
+    hints=[
+        "The message of results must be added whether or not there is an interrupt. Which part of "
+        "a `try` statement always runs?",
+        "Run the calls inside `try`, and keep each result under its call's `id`. In `finally`, go "
+        "through all the calls, and not only those that finished.",
+        "Append the reply. Run the calls in `try`. In `finally`, make a `tool_result` for each "
+        "call: its real result if you have one, or else a sentence and `is_error`. Append them "
+        "as one user message.",
+    ],
+    why="`finally` runs with or without an interrupt, and the interrupt then continues to the "
+    "caller. So one piece of code writes the results in both cases. The error does not say that "
+    "the call failed, because an interrupted call may have done its work.",
+)
 def run_interruptibly() -> Iterator[Case]:
     cities = ["Busan", "Kazan", "Lima"]
+    mistakes = [
+        (
+            lambda got: got["messages added"] == ["user"],
+            "The reply is not in `messages`. Append it before the results, with `reply.to_param()`.",
+        ),
+        (
+            lambda got: got["messages added"].count("user") > 1,
+            "There is more than one user message. Put all the results in one.",
+        ),
+        (
+            lambda got: got["interrupt raised"] and "user" not in got["messages added"],
+            "The interrupt left before any result was stored. `except Exception` does not catch "
+            "it. Append the results in a `finally` block.",
+        ),
+        (
+            lambda got: got["interrupt raised"] and None in got["results"],
+            "A call has no result. Each needs one, even a call that never started.",
+        ),
+        (
+            lambda got: "is_error, with no words" in got["results"],
+            "An error result has no words. Put a sentence in its `content`, for the model to read.",
+        ),
+    ]
+    swallowed = (
+        lambda got: not got["interrupt raised"],
+        "The interrupt did not reach the caller. The user wants to stop, so raise it again.",
+    )
     for at, done in ((None, 3), ("Kazan", 1), ("Busan", 0), ("Lima", 2)):
         when = f"an interrupt during the one for {at}" if at else "no interrupt"
         yield Case(
@@ -194,26 +410,14 @@ def run_interruptibly() -> Iterator[Case]:
             f"a reply with a sentence and three calls, for Busan, Kazan and Lima, and {when}",
             partial(_interrupted, at),
             {
-                "started": cities[: done + 1],
-                "results": [f"posted to {city}" for city in cities[:done]] + ["error"] * (3 - done),
-                "can be sent": True,
+                "calls started": cities[: done + 1],
                 "interrupt raised": bool(at),
+                "messages added": ["assistant", "user"],
+                "blocks of the reply": ["text", "tool_use", "tool_use", "tool_use"],
+                "results": _RESULTS[:done] + ["is_error"] * (3 - done),
+                "the API refuses": [],
             },
-            "Append the reply, then one user message with a result for each call. A finished call "
-            "keeps its result, and the others get `is_error` with some text.",
-            [
-                (
-                    lambda got: not got["interrupt raised"] and "error" in got["results"],
-                    "That swallowed the interrupt, and the user wanted to stop. Let it out.",
-                ),
-                (
-                    lambda got: got["interrupt raised"] and not any(got["results"]),
-                    "The interrupt left before any result was stored. `except Exception` does not "
-                    "see it: use `finally`, or store stand-in results first.",
-                ),
-                (
-                    lambda got: any(got["results"]) and None in got["results"],
-                    "Every call needs a result in that one message, even a call that never started.",
-                ),
-            ],
+            rule="`messages` gains the reply, and then one message with a result for each call. A "
+            "finished call has its real result, and the others have `is_error`.",
+            mistakes=[swallowed, *mistakes] if at else mistakes,
         )

@@ -7,28 +7,28 @@
 # ///
 
 # %% [markdown]
-# Your assistant books ferry seats. One busy evening a reply breaks off half way, your code tries
-# again, and the customer is booked twice. The log shows two requests, and both say `200 OK`. **What
-# failed, who should have retried, and what was safe to do again?**
+# Your assistant books ferry seats. One busy evening some replies break half way, so you add a retry.
+# The next morning, customers complain about their bookings. You open the log, and every request says
+# `200 OK`. **What failed, who should have retried, and what was safe to do again?**
 #
 # By the end you will be able to:
 #
 # - say which failures the SDK retries for you, and which it leaves to you;
-# - recognise the ways in which a stream can break, one of which raises nothing;
-# - survive a retry or an interrupt without running a tool twice or spoiling the history;
-# - find the fault in a capture or a request of your own.
+# - recognise the ways in which a stream can break;
+# - handle a retry or an interrupt safely when there are tools;
+# - find the fault in a stream or a request of your own.
 #
-# *About 45 minutes. It uses the tool calls of [lesson 03](03_tool_round_trips.ipynb), the streams of
-# lessons [04](04_streaming.ipynb) to [06](06_invalid_json.ipynb), and a little of
-# [07](07_prompt_caching.ipynb).*
+# *About 45 minutes, with a place to stop in the middle. It uses the tool calls of
+# [lesson 03](03_tool_round_trips.ipynb), the streams of lessons [04](04_streaming.ipynb) to
+# [06](06_invalid_json.ipynb), and a little of [07](07_prompt_caching.ipynb).*
 
 # %%
-import json
 import tempfile
 from pathlib import Path
 
 import anthropic
 import pandas as pd
+from IPython.display import display
 
 import msglab
 from msglab import MODEL, views
@@ -37,16 +37,16 @@ client = msglab.connect()
 print(msglab.describe(client))
 
 # %% [markdown]
-# ## Refused at the door
+# ## A refused request
 #
-# Nobody can order an outage from the real API. So whichever back end you are on, each experiment
-# makes a simulator of its own with `staged`, and queues a **fault** where it would queue a reply.
-# What the SDK does about the fault is real. The clock is virtual, so long waits cost you nothing.
+# You cannot ask the real API to fail. So each experiment makes its own simulator with `staged`, even
+# when you are live, and puts a **fault** in its queue. The faults, replies and times are simulated.
+# What the SDK does about them is real. The clock is virtual, so you do not have to wait.
 
 
 # %%
-def staged(*replies, **options):
-    sim = msglab.Simulator(realtime=False, **options)
+def staged(*replies):
+    sim = msglab.Simulator(realtime=False)
     sim.queue(*replies)
     return sim
 
@@ -54,20 +54,19 @@ def staged(*replies, **options):
 QUESTION = {
     "model": MODEL,
     "max_tokens": 1000,
-    "thinking": {"type": "disabled"},
     "messages": [{"role": "user", "content": "When is the last ferry home?"}],
 }
 ANSWER = {
     "content": "The last ferry leaves at ten past nine from the north pier. In winter it goes an "
-    "hour sooner, and in fog it does not go at all, so ask at the ticket office before you dine."
+    "hour sooner, and in fog it does not go at all, so ask at the ticket office before dinner."
 }
 
 # %% [markdown]
-# Three statuses make up most of what you will see. **400** says that your request is wrong. **429**
-# says that you are sending too much, too fast. **529** says that the API is overloaded, for everyone.
+# You will see three statuses most often. **400** says that your request is wrong. **429** says that
+# you are sending too much, too fast. **529** says that the API is overloaded, for everyone.
 #
-# > **Predict.** We call `create` once for each row below, with no retry code of our own. Which calls
-# > raise? How many requests does the server see?
+# > **Predict.** We call `create` once for each of four trials, with no retry code of our own. Which
+# > calls raise? How many requests does the server see?
 
 # %%
 busy = {"fault": "overloaded"}
@@ -77,46 +76,52 @@ trials = {
     "short overload": (staged(busy, busy, ANSWER), QUESTION),
     "long overload": (staged(busy, busy, busy, ANSWER), QUESTION),
 }
+attempts = {}
 for name, (sim, request) in trials.items():
     try:
-        print(f"{name:16}returned, {sim.client().messages.create(**request).stop_reason}")
+        reply = sim.client().messages.create(**request)
+        print(f"{name:16}returned, {reply.stop_reason}")
     except anthropic.APIStatusError as error:
         print(f"{name:16}raised {type(error).__name__}, {error.status_code}, {error.type}")
+    attempts[name] = sim.attempts
 
 # %% [markdown]
-# Two of the calls returned as if nothing had happened. The simulator keeps the server's side of the
-# story in `sim.attempts`.
+# Two of the calls returned as if nothing had happened. `sim.attempts` shows what the server saw.
 
 # %%
-attempts = {name: sim.attempts for name, (sim, _) in trials.items()}
-assert [len(made) for made in attempts.values()] == [1, 2, 3, 3]
-
 views.attempts_chart(attempts)
 
 # %% [markdown]
-# Four calls made nine requests. The SDK **retries twice**, without a word, after a 408, 409, 429 or
-# 5xx, or when it cannot connect. It waits as long as the `retry-after` header says, which was 2
-# seconds for our 429. With no header it waits half a second, and then twice as long each time (less a
-# random part, which the simulator leaves out). It does not retry the 400: the answer would be the same.
+# Four calls made nine requests. The SDK silently **retries twice** after a 408, 409, 429 or 5xx, or
+# when it cannot connect. It waits as long as the `retry-after` header says, which was 2 seconds for
+# our 429. With no header it waits half a second, and then twice as long each time. (It also takes off
+# a small random part, which the simulator leaves out.) It does not retry the 400, because the answer
+# would be the same.
 #
-# So a `RateLimitError` or an `OverloadedError` in your code means that three attempts have failed
-# already. If you want more, raise `max_retries` on the client. A loop of your own around the call
-# would multiply the SDK's attempts, just when the server is asking for fewer.
+# So when your code gets an `OverloadedError`, three attempts have usually failed already. If you want
+# more, set `max_retries` on the client. Do not put your own loop around the call. That multiplies the
+# SDK's attempts, just when the server needs fewer.
 
 # %%
 sim = staged(busy, busy, busy, ANSWER)
-reply = sim.client().with_options(max_retries=5).messages.create(**QUESTION)
+try:
+    sim.client().with_options(max_retries=5).messages.create(**QUESTION)
+except anthropic.OverloadedError:
+    print("The SDK stopped trying.")
 
-assert [attempt.status for attempt in sim.attempts] == [529, 529, 529, 200]
+print([attempt.status for attempt in sim.attempts])
 
 # %% [markdown]
-# ## An error after 200
+# > **Try it.** Set `max_retries=0`. How many requests does the server see? Use this setting when you
+# > do write your own retry loop.
 #
-# A stream sends its status first, before the model has written a word. If the overload strikes after
-# that, it is too late for a 529, and the bad news comes as an `error` event inside the stream.
+# ## The same overload, in a stream
 #
-# > **Predict.** It is the same overload, and a good reply is next in the queue. Does the SDK retry?
-# > If not, which `except` clause runs?
+# A stream sends its status first, before the model has written a word. If the overload comes after
+# that, the API reports it with an `error` event inside the stream.
+#
+# > **Predict.** A good reply is next in the queue. Does the SDK retry? If not, which `except` clause
+# > runs?
 
 # %%
 sim = staged({**ANSWER, "fault": "error_event"}, ANSWER)
@@ -129,20 +134,20 @@ except anthropic.OverloadedError:
 except anthropic.APIStatusError as error:
     print(f"\n{type(error).__name__}: status {error.status_code}, type {error.type}")
 
-assert len(sim.attempts) == 1, "the SDK did not retry"
+print("requests:", len(sim.attempts))
 
 # %% [markdown]
-# An error with **status 200**. The SDK picks the exception's class from the status, so
-# `except OverloadedError` misses it, and so does any test like `status_code >= 500`. Only `error.type`
-# says what happened. Nor does the SDK retry, and it is right not to: you have already printed part of
-# the reply, and only you can take it back.
+# It is an error with **status 200**. The SDK picks the exception's class from the status. So
+# `except OverloadedError` misses it, and so does a test like `status_code >= 500`. Only `error.type`
+# says what happened. The SDK does not retry, for a good reason: you have already printed part of the
+# reply, and only you can remove it.
 #
-# ## A stream that just ends
+# ## Five ways to lose half a reply
 #
-# There are other ways to lose the second half of a reply. The connection can be reset. It can go
-# silent. You can interrupt the kernel. Or a proxy along the way can lose patience, and close it politely.
+# The error event is one way. The connection can also be reset, or go silent. You can interrupt the
+# kernel. Or a proxy between you and the API can close the connection early.
 #
-# > **Predict.** One of these five raises nothing at all. Which one, and how could you tell?
+# > **Predict.** One of these five raises nothing at all. Which one, and how could you notice it?
 
 
 # %%
@@ -157,31 +162,60 @@ def what_happens(fault):
 
 
 faults = ["error_event", "reset", "silence", "interrupt", "early_end"]
-table = pd.DataFrame(map(what_happens, faults), columns=["fault", "the SDK", "requests", "seconds"])
-assert set(table["requests"]) == {1}, "once a stream has begun, nothing is retried"
-table
+rows = [what_happens(fault) for fault in faults]
+pd.DataFrame(rows, columns=["fault", "the SDK", "requests", "simulated seconds"])
 
 # %% [markdown]
-# The polite one. `get_final_message()` hands you half a reply that looks like any other, and the only
-# sign is that **`stop_reason` is `None`**. A reply is finished when its stop reason has come, and not
-# when the loop ends. Its `usage` is no better: the final count never came either.
+# It is the early end. `get_final_message()` gives you half a reply that looks like any other. The
+# only sign is that **`stop_reason` is `None`**. A reply is finished when its stop reason has come, and
+# not when the loop ends. Do not trust its `usage` either, because the final count never came.
 #
-# Look at the silence too. By default the SDK sits through 300 seconds of it before it gives up.
+# Each row has one request: once a stream has begun, the SDK retries nothing. Look at the silence too.
+# By default the SDK waits 300 seconds before it raises.
 #
-# `msglab.record` raises for none of the five. It keeps what arrived, and says in `trace.outcome` how
-# the stream ended: `"error"` for the error event, `"interrupted"` for the interrupt, `"dropped"` for
-# the other three, and `"finished"` when all went well. A request that is refused at the door still
-# raises, since there is nothing to keep.
+# `msglab.record` raises for none of the five. It keeps what arrived, and `trace.outcome` says how the
+# stream ended. That is `"error"` for the error event, `"interrupted"` for the interrupt, `"dropped"`
+# for the other three, and `"finished"` when all went well. A refused request still raises, since
+# there is nothing to keep.
+#
+# ## When waiting does not help
+#
+# Some refusals stay until a person does something. Here are four of them, below an ordinary rate
+# limit.
+
+# %%
+rows = []
+for fault in ["rate_limit", "unauthorized", "too_large", "usage_limit", "spending_cap"]:
+    try:
+        staged({"fault": fault}).client(max_retries=0).messages.create(**QUESTION)
+    except anthropic.APIStatusError as error:
+        rows.append([fault, error.status_code, error.type, error.error_code or ""])
+
+pd.DataFrame(rows, columns=["fault", "status_code", "type", "error_code"])
+
+# %% [markdown]
+# A 401 needs a valid key, and a 413 needs a smaller request. The last two rows are about money.
+#
+# - A spending limit **that you set yourself** gives a **400**. This is the one that you are most likely
+#   to meet. The request is fine, and the message says that you have reached your API usage limits.
+# - The monthly cap of your **usage tier** gives a **429**, with the same `type` as a rate limit. Only
+#   `error.error_code` tells them apart. An organisation that has a contract can get a second code,
+#   `"contract_spend_limit_reached"`, when it reaches the limit of that contract.
+#
+# Other 429s can have a code too, such as `"ramp_limit_exceeded"`. For those, waiting does help.
 #
 # ### Exercise 1: is it worth another try?
 #
-# Write `worth_retrying(error)`, for an exception that a request raised. Return `True` for a broken
-# connection or a timeout (both are `anthropic.APIConnectionError`), and for an `error.type` of
-# `rate_limit_error`, `overloaded_error`, `api_error` or `timeout_error`, whenever it comes. Return
-# `False` for the rest.
+# Write `worth_retrying(error)`, for an exception that a request raised. Return `True` or `False`.
 #
-# There is one catch. An account that has reached its spending limit also gets a 429, and no short
-# wait will cure that. Its `error.error_code` is `"enforced_spend_limit_reached"`. *About 4 lines.*
+# - `True` for a broken connection or a timeout. Both are an `anthropic.APIConnectionError`.
+# - `False` when `error.error_code` is `"enforced_spend_limit_reached"`. (In a real program, treat the
+#   contract's code in the same way. That is optional here.)
+# - Otherwise `True` for an `error.type` of `rate_limit_error`, `overloaded_error`, `api_error` or
+#   `timeout_error`, whatever the status is.
+# - `False` for the rest.
+#
+# *About 5 lines.*
 
 
 # %% tags=["exercise"]
@@ -189,57 +223,84 @@ def worth_retrying(error):
     ### BEGIN SOLUTION
     if isinstance(error, anthropic.APIConnectionError):
         return True
-    passing = ("rate_limit_error", "overloaded_error", "api_error", "timeout_error")
-    return error.type in passing and error.error_code != "enforced_spend_limit_reached"
+    if error.error_code in ("enforced_spend_limit_reached", "contract_spend_limit_reached"):
+        return False
+    return error.type in ("rate_limit_error", "overloaded_error", "api_error", "timeout_error")
     ### END SOLUTION
 
 
 # %% [markdown]
-# ## A silence that is no failure
+# ## A shorter timeout
 #
-# Five minutes is a long time to watch a dead connection, so you set `timeout=20`. On a stream, that
-# limits each silence, and not the whole reply. All goes well until someone asks for a long file.
-#
-# > **Predict.** No fault is queued here, and the model writes steadily for about a minute. Which of
-# > the three requests finish?
+# Five minutes is a long time to wait on a dead connection, so you set a shorter `timeout`. All goes
+# well until someone asks for a long tool call. Here is one, with the two kinds of tool from lesson 05.
+
 
 # %%
-log = "Wind light, sea calm, all passengers landed. " * 400
-long_call = {"content": [{"type": "tool_use", "name": "save_log", "input": {"text": log}}]}
-save_log = {"name": "save_log", "input_schema": {"type": "object"}}
+def log_call(lines):
+    log = "Wind light, sea calm, all passengers landed. " * lines
+    return {"content": [{"type": "tool_use", "name": "save_log", "input": {"text": log}}]}
 
-attempts, traces = {}, {}
-for eager, timeout in [(False, 20), (False, 300), (True, 20)]:
-    name, sim = f"{'fine-grained' if eager else 'buffered'}, limit {timeout}", staged(long_call)
-    tools = [{**save_log, "eager_input_streaming": eager}]
-    request = {**QUESTION, "max_tokens": 16000, "tools": tools, "timeout": timeout}
-    traces[name], attempts[name] = msglab.record(sim.client(), **request), sim.attempts
 
-assert [trace.outcome for trace in traces.values()] == ["dropped", "finished", "finished"]
-views.attempts_chart(attempts, "One long call, with limits of 20 and 300 seconds")
+save_log = {
+    "name": "save_log",
+    "input_schema": {"type": "object", "properties": {"text": {"type": "string"}}},
+}
+modes = {
+    "buffered": {"tools": [save_log]},
+    "fine-grained": {"tools": [{**save_log, "eager_input_streaming": True}]},
+}
+LOG = {**QUESTION, "max_tokens": 16000, "messages": [{"role": "user", "content": "Save the log."}]}
 
 # %% [markdown]
-# The first request timed out on a healthy connection. Its one long value was being **buffered**, as in
-# lesson 05, and from outside that looks just like a dead line. A retry would fail at the same point,
-# every time. Here is what the patient request heard while it waited.
+# This simulator uses the real clock, so that you can watch. No fault is queued.
+#
+# > **Predict.** The model writes steadily for about five seconds, and the timeout is two seconds.
+# > Which requests finish: both, one or neither?
 
 # %%
-views.event_timeline(traces["buffered, limit 300"], "A long value, buffered")
+sim = msglab.Simulator()
+sim.queue(log_call(30), log_call(30))
+
+traces = msglab.watch(sim.client(), modes, title="One call, with a timeout", timeout=2, **LOG)
 
 # %% [markdown]
-# After the empty first fragment, a minute of nothing but pings, which the SDK hides from your loop.
-# Any bytes restart the timeout, pings included, but these came too far apart for a limit of 20. The
-# simulator sends one every 30 seconds, as one user has reported of the API. That is no promise:
-# another, probably behind a gateway, heard none at all.
+# Only the fine-grained request finished. On a stream, **`timeout` limits each silence**, and not the
+# whole reply. The buffered request was silent while the API held back its one long value. From
+# outside, that looks just like a dead connection. A retry would fail at the same point, every time.
 #
-# If long calls die after a suspiciously round number of seconds, look for a timeout on the way. Then
-# raise it, or set `eager_input_streaming` so that the line is never quiet.
+# > **Try it.** Change `timeout=2` to `timeout=10`, and run the cell again. Watch the silence count up.
+# > How long does it get?
 #
-# ## Booked twice
+# A much longer silence is not completely empty. This call takes about a minute, on the virtual clock.
+
+# %%
+sim = staged(log_call(400))
+trace = msglab.record(sim.client(), tools=[save_log], **LOG)
+
+views.event_timeline(trace, "A long value, buffered")
+
+# %% [markdown]
+# After the empty first fragment there are only pings, which the SDK hides from your loop. Any bytes
+# restart the timeout, and so a ping does too. The simulator sends one every 30 seconds, as one user
+# has reported of the API. That is too slow to save a timeout of 20 seconds. It is also not promised:
+# another user, probably behind a gateway, received no pings at all.
 #
-# Now for the evening that we began with. The model asks for two bookings. To save time, our code
-# runs each call as soon as its block closes, and if the connection breaks, it tries again. `after`
-# says how many frames get through before the fault.
+# If long calls always fail after the same round number of seconds, look for a timeout in your client
+# or in a proxy. Make it longer, or set `eager_input_streaming` so that fragments keep coming.
+#
+# ---
+#
+# **This is a good place to stop.** Save the notebook. When you come back, run the first two code
+# cells again (the imports, and the cell that defines `staged`). Then continue from here.
+#
+# ---
+#
+# ## Retrying with tools
+#
+# Now we return to the busy evening. The model asks for two bookings. To save time, our code runs each
+# call as soon as its block closes. If the connection breaks, it tries again. `after` says how many
+# events arrive before the fault.
 
 # %%
 book_seat = {
@@ -250,8 +311,8 @@ BOOKING = {**QUESTION, "tools": [book_seat]}
 BOOKING["messages"] = [{"role": "user", "content": "Book me a seat out, and one back."}]
 TWO_CALLS = {
     "content": [
-        {"type": "tool_use", "name": "book_seat", "input": {"trip": trip}}
-        for trip in ("out", "back")
+        {"type": "tool_use", "name": "book_seat", "input": {"trip": "out"}},
+        {"type": "tool_use", "name": "book_seat", "input": {"trip": "back"}},
     ]
 }
 RESET = {**TWO_CALLS, "fault": "reset", "after": 10}
@@ -261,75 +322,74 @@ RESET = {**TWO_CALLS, "fault": "reset", "after": 10}
 # > What is booked?
 
 # %%
-sim, booked = staged(RESET, TWO_CALLS), []
+sim = staged(RESET, TWO_CALLS)
 for _ in range(3):
     try:
         with sim.client().messages.stream(**BOOKING) as stream:
             for event in stream:
                 if event.type == "content_block_stop" and event.content_block.type == "tool_use":
-                    booked.append(event.content_block.input["trip"])
                     print("booked", event.content_block.input, event.content_block.id)
         break
     except anthropic.APIConnectionError:
         print("The connection broke. Trying again.")
 
-assert booked == ["out", "out", "back"]
-
 
 # %% [markdown]
-# A retry does not resume a reply. It asks for a **new** one, from the top, and the new calls have new
-# ids, so remembering which ids you have run would not have saved you. The cure is to keep the two
-# kinds of work apart. Asking is safe to repeat, at the price of its tokens. Acting is not. So **retry
-# only the asking, and act only on a whole reply**.
+# The trip out is booked twice. A retry does not continue a reply. It asks for a **new** one, from the
+# start. The new calls have new ids, so a list of the ids that you have run would not help.
 #
-# The same goes one level up. If the request that carries your results fails, send *that request*
-# again. Do not start the conversation afresh.
+# The fix is to keep two kinds of work apart. A request is safe to repeat: it only costs tokens. A tool
+# that changes something is not. So **retry only the request, and run tools only for a whole reply**.
+#
+# The same is true later in the loop. If the request that carries your results fails, send *that
+# request* again. Do not start the conversation again.
 #
 # ### Exercise 2: retry, and run once
 #
-# Write `stream_then_run(client, request, functions)`. It streams the request, then runs each call as
-# `functions[name](**input)`, and returns the list of what they returned.
+# Write `stream_then_run(client, request, functions)`. It streams the request. When the reply is whole,
+# it runs each call in order, as `functions[name](**input)`. It returns the list of what they returned.
 #
-# - After an overload inside the stream, a broken connection or an early end, try again.
-# - Raise `RuntimeError` after three such attempts, or at once if a reply finishes with a stop reason
-#   other than `tool_use`.
-# - Let a 400 out as it is, with no retry. An interrupt must come out too, as a `KeyboardInterrupt`.
+# - Try again after an overload inside the stream, a broken connection, a timeout, or a stream that
+#   ends with no stop reason.
+# - Make three attempts at most. If all three fail, raise `RuntimeError`.
+# - If the stop reason is not `tool_use`, run nothing, and raise `RuntimeError` at once.
+# - A 400 must reach the caller as it is, with no retry. So must an interrupt, as a `KeyboardInterrupt`.
 #
-# The input is valid JSON here, so use the stream helper or `msglab.record`, as you like. (Each of
-# `trace.tool_inputs` has a `name` and a `value`.) It is good manners to wait between attempts, with
-# `msglab.clock(client).sleep(seconds)`. *About 16 lines.*
+# The input is valid JSON here, so you can use the stream helper or `msglab.record`. (Each of
+# `trace.tool_inputs` has a `name` and a `value`.) You may wait between attempts, as a real program
+# should, with `msglab.clock(client).sleep(seconds)`. *About 20 lines.*
 
 
 # %% tags=["exercise"]
 def stream_then_run(client, request, functions):
     ### BEGIN SOLUTION
-    for wait in (0, 0.5, 1):
-        msglab.clock(client).sleep(wait)
+    for attempt in range(3):
+        msglab.clock(client).sleep(attempt)  # no wait at first, and then a longer one each time
         try:
             with client.messages.stream(**request) as stream:
                 reply = stream.get_final_message()
         except anthropic.APIConnectionError:
             continue
         except anthropic.APIStatusError as error:
-            if error.type != "overloaded_error":
-                raise
+            if error.type == "overloaded_error":
+                continue
+            raise
+        if reply.stop_reason is None:
             continue
-        if reply.stop_reason == "tool_use":
-            return [functions[b.name](**b.input) for b in reply.content if b.type == "tool_use"]
-        if reply.stop_reason is not None:
+        if reply.stop_reason != "tool_use":
             raise RuntimeError(f"The stop reason is {reply.stop_reason}.")
+        calls = [block for block in reply.content if block.type == "tool_use"]
+        return [functions[call.name](**call.input) for call in calls]
     raise RuntimeError("No whole reply in three attempts.")
     ### END SOLUTION
 
 
 # %% [markdown]
-# ## The interrupt
+# ## An interrupt in a tool
 #
-# An interrupt during the stream does no harm, since you have stored nothing and run nothing. The bad
-# moment comes later, in a slow tool, when the reply is in the history and its results are not. This
-# tool behaves as if you had pressed ■ during the second booking.
-#
-# > **Predict.** You interrupt, think better of it, and type a new message. What comes back?
+# An interrupt during the stream does no harm, since you have stored nothing and run nothing. But it
+# can also come later, in a slow tool. This tool behaves as if you had pressed ■ during the second
+# booking.
 
 
 # %%
@@ -339,23 +399,33 @@ def slow_booking(trip):
     return f"Booked: {trip}."
 
 
-sim, messages = staged(TWO_CALLS), list(BOOKING["messages"])
+sim, messages = (
+    staged(TWO_CALLS, {"content": "I will check both trips."}),
+    list(BOOKING["messages"]),
+)
 reply = sim.client().messages.create(**BOOKING)
+messages.append(reply.to_param())
 try:
-    messages.append(reply.to_param())
     results = [slow_booking(**call.input) for call in reply.content]
 except KeyboardInterrupt:
-    messages.append({"role": "user", "content": "Wait, make that tomorrow."})
+    print("Interrupted.")
 
+# %% [markdown]
+# > **Predict.** You interrupted because you want another day, so you type a new message. What comes
+# > back?
+
+# %%
+new_message = {"role": "user", "content": "Wait, make that tomorrow."}
 try:
-    sim.client().messages.create(**{**BOOKING, "messages": messages})
-except anthropic.BadRequestError as error:
+    print(sim.client().messages.create(**{**BOOKING, "messages": [*messages, new_message]}).content)
+except anthropic.APIStatusError as error:
     print(error.status_code, error.api_message)
 
 # %% [markdown]
-# A 400, and every later message will get it too, because the hole stays in the history. You could drop
-# the reply, but then the model would not know that one seat is booked. It is better to answer each
-# call with the truth. For the one that was interrupted, the truth is that you do not know.
+# A 400. The calls are in the history and their results are not, so every later message will get the
+# same error. You could remove the reply, but then the model would not know that one seat is booked. It
+# is better to answer each call with the truth. For the interrupted call, the truth is that you do not
+# know.
 
 # %%
 out, back = reply.content
@@ -364,35 +434,44 @@ results = [
     {"type": "tool_result", "tool_use_id": out.id, "content": "Booked: out."},
     {"type": "tool_result", "tool_use_id": back.id, "content": unknown, "is_error": True},
 ]
-mended = [*messages[:2], {"role": "user", "content": results}, *messages[2:]]
+fixed = [*messages, {"role": "user", "content": results}, new_message]
 
-assert sim.client().messages.create(**{**BOOKING, "messages": mended}).stop_reason, "accepted"
+sim.client().messages.create(**{**BOOKING, "messages": fixed})
+print("status", sim.attempts[-1].status)
 
 
 # %% [markdown]
 # ### Exercise 3: leave no call unanswered
 #
-# Better still, never leave the hole. Write `run_interruptibly(messages, reply, functions)`. It appends
-# the reply (an SDK message) to `messages`, runs its calls in order as `functions[name](**input)`, and
-# appends one message of results. The functions return strings.
+# It is even better never to break the history. Write `run_interruptibly(messages, reply, functions)`.
+# It appends the reply (an SDK message) to `messages`. It runs the reply's calls in order, as
+# `functions[name](**input)`. Then it appends one message of results. The functions return strings.
 #
-# If a `KeyboardInterrupt` comes, start no more calls, and let it out. Even then, `messages` must end
-# with a result for every call: the real one for each that finished, and an `is_error` result that
-# explains for each of the others. *About 12 lines.*
+# If a `KeyboardInterrupt` comes, start no more calls, and let it reach the caller. Even then, `messages`
+# must end with a result for every call. A call that finished gets its real result. Each of the others
+# gets an `is_error` result, with some words that explain. *About 16 lines.*
 
 
 # %% tags=["exercise"]
 def run_interruptibly(messages, reply, functions):
     ### BEGIN SOLUTION
+    messages.append(reply.to_param())
     calls = [block for block in reply.content if block.type == "tool_use"]
-    results = [
-        {"type": "tool_result", "tool_use_id": call.id, "content": "Not run.", "is_error": True}
-        for call in calls
-    ]
-    messages += [reply.to_param(), {"role": "user", "content": results}]
-    for call, result in zip(calls, results, strict=True):
-        result["content"] = "Interrupted: this may have run."
-        result.update(content=functions[call.name](**call.input), is_error=False)
+    finished = {}
+    try:
+        for call in calls:
+            finished[call.id] = functions[call.name](**call.input)
+    finally:
+        results = []
+        for call in calls:
+            result = {"type": "tool_result", "tool_use_id": call.id}
+            if call.id in finished:
+                result["content"] = finished[call.id]
+            else:
+                result["content"] = "Interrupted. Check whether this ran before you repeat it."
+                result["is_error"] = True
+            results.append(result)
+        messages.append({"role": "user", "content": results})
     ### END SOLUTION
 
 
@@ -400,106 +479,122 @@ def run_interruptibly(messages, reply, functions):
 # ## A very bad evening
 #
 # `msglab.run_conversation`, from lesson 06, follows all of these rules. Here it meets a rate limit
-# and a reset before the bookings, and an error event and an early end after them.
+# and a reset before the bookings. After them, it meets an error event and an early end.
 #
-# > **Predict.** How many requests does it make, and how many seats does it book?
+# > **Predict.** Who makes each retry, the SDK or the loop? How many seats are booked?
+
 
 # %%
+def book(trip):
+    print("booked", trip)
+    return "Booked."
+
+
 done = {"content": "You have one seat out and one seat back. Please be at the pier in good time."}
 before = [{"fault": "rate_limit"}, RESET, TWO_CALLS]
 after = [{**done, "fault": "error_event"}, {**done, "fault": "early_end"}, done]
-sim, booked = staged(*before, *after), []
+sim, messages = staged(*before, *after), list(BOOKING["messages"])
 
-functions = {"book_seat": lambda trip: booked.append(trip) or "Booked."}
-msglab.run_conversation(list(BOOKING["messages"]), [book_seat], functions, client=sim.client())
-
-assert booked == ["out", "back"] and len(sim.attempts) == 6
-views.attempts_chart(sim.attempts, "Six requests, two seats")
+msglab.run_conversation(messages, [book_seat], {"book_seat": book}, client=sim.client())
+views.attempts_chart(sim.attempts, "One conversation, on a bad evening")
 
 # %% [markdown]
-# The SDK made the first retry, and the loop made the other three. The tools ran once, between the
-# third request and the fourth. Had the faults gone on, the loop would have raised `msglab.GaveUp`,
-# and left a history that you could send again later.
+# Six requests, and two seats. The SDK made the first retry, and the loop made the other three. The
+# tools ran once, between the third request and the fourth. If the faults had continued, the loop would
+# have raised `msglab.GaveUp`, and left a history that you could send again later.
 #
 # ## Your own traffic
 #
-# One day the fault will be in your own program, perhaps in another language. The kit can read what that
+# One day the fault will be in your own program, perhaps in another language. msglab can read what that
 # program sent and received, with no key and no network. We practise on sample files, made with the
-# simulator. Put your own paths in their place.
+# simulator. To read a file of your own, put its path in place of the sample's.
 #
 # ### A saved stream
 #
 # Save the body of your request as `request.json`, with `"stream": true` in it. This command sends it
-# to the real API, at the usual price, and keeps the response. `-N` stops curl from buffering it.
+# to the real API, at the usual price, and saves the response. Such a file is called a **capture**.
 #
 # ```sh
-# curl -sN https://api.anthropic.com/v1/messages \
-#   -H "authorization: Bearer $ANTHROPIC_API_KEY" \
-#   -H "anthropic-version: 2026-10-21" \
-#   -H "content-type: application/json" \
-#   -d @request.json -o capture.sse
+# curl -sN https://api.anthropic.com/v1/messages -H "authorization: Bearer $ANTHROPIC_API_KEY" -H "anthropic-version: 2026-10-21" -H "content-type: application/json" -d "@request.json" -o capture.sse
 # ```
 #
-# The complaint about our sample is that a notice was never posted. Leave out `source` for a capture of
-# your own, and it is marked as recorded.
+# It reads your key from the shell, and not from `.env`. That form is for bash and zsh. In cmd, write
+# the key as `%ANTHROPIC_API_KEY%`. In PowerShell, write `$env:ANTHROPIC_API_KEY`, and use `curl.exe`.
 
 # %%
 SAMPLES = msglab.DATA / "samples"
-text = (SAMPLES / "capture.sse").read_text(encoding="utf-8")
 
-capture = msglab.Trace.from_sse(text, source="simulated")
-print(capture)
-views.fault_gallery({"capture.sse": capture})
+
+def diagnose_stream(path):
+    path = Path(path).expanduser()
+    source = "simulated" if path.parent == SAMPLES else "recorded"
+    try:
+        capture = msglab.Trace.from_sse(path, source=source)
+    except (OSError, ValueError) as error:
+        print("No stream was read.", error)
+        return
+    print(capture)
+    print("Text:", capture.text or "(none)")
+    display(views.fault_gallery({path.name: capture}))
+
 
 # %% [markdown]
-# Read it in the order of this lesson. Did the stream finish? It did, and with `tool_use`, so the network
-# and `max_tokens` are cleared. Is the input whole JSON? No: there is a raw new line in a string, and
-# lesson 06 has the cure. A capture holds neither times nor the request, so it cannot show a stall or a
-# wrong shape.
+# In our sample, the model was asked to post a notice. The notice never appeared.
+
+# %%
+diagnose_stream(SAMPLES / "capture.sse")
+
+# %% [markdown]
+# Ask two questions, in this order. **Did the stream finish, and why?** Our sample finished with
+# `tool_use`, so the cause is not the network or `max_tokens`. **Is the input whole JSON?** In our
+# sample it is not: a string holds a raw new line. Lesson 06 shows what to do about that.
+#
+# A capture has no times, so it cannot show a silence. It has no request, so it cannot show that an
+# input breaks its schema.
+#
+# > **Try it.** Change the name to `"capture-error.sse"`. Its user saw a sentence stop in the middle.
+# > What happened, and would you retry?
 #
 # ### A rejected request
 #
 # When the SDK raises a 400, the body that it sent is in `error.request.content`. Write that to a file,
-# and `msglab.check_request` will go through it. It takes a dict too, and sends nothing.
+# and give the path to `msglab.check_request`. It takes a dict too, and sends nothing.
 #
-# > **Predict.** The API says of this request that two calls have no results. Both results are there.
+# > **Predict.** The API says of our sample that two calls have no results. Both results are there.
 # > What else could be wrong?
 
 # %%
-problems = msglab.check_request(SAMPLES / "rejected.json")
-assert [problem.severity for problem in problems] == ["error"]
-problems
+msglab.check_request(SAMPLES / "rejected.json")
 
 # %% [markdown]
-# The API's message names the rule, and the fix names the cause, which is not always the same thing. The
-# checker knows only the rules that we know, so if it finds nothing, believe the API, and keep
-# `error.request_id` to quote to Anthropic's support.
+# In our sample, text comes before the results. The API's message names the rule, and the fix names the
+# cause. They are not always the same thing. The checker does not know every rule. If it finds nothing,
+# believe the API, and keep `error.request_id` for Anthropic's support.
 #
-# ### Two requests that miss the cache
+# ### Two requests and the cache
 #
-# This failure has no error at all, only a bill. Save two requests in a row that should share a prefix.
+# A cache miss gives no error, only a higher bill. Save two requests in a row that should share a
+# prefix. `elapsed` is the number of seconds between them.
 #
-# > **Predict.** In this pair, Python says that the tools are equal, and so are the system prompts. Can
-# > the second request still miss?
+# > **Predict.** In our two samples, Python's `==` says that the tools are equal, and so are the system
+# > prompts. Does the second request hit the cache?
 
 # %%
-first, second = (
-    json.loads((SAMPLES / name).read_text(encoding="utf-8"))
-    for name in ("cache-first.json", "cache-second.json")
-)
-assert first["tools"] == second["tools"] and first["system"] == second["system"]
-
-msglab.explain_cache(first, second, elapsed=30)
+first, second = SAMPLES / "cache-first.json", SAMPLES / "cache-second.json"
+try:
+    display(msglab.explain_cache(first, second, elapsed=30))
+except ValueError as error:
+    print("The requests were not compared.", error)
 
 # %% [markdown]
-# It can. `==` ignores the order of a dict's keys, and the cache does not. So save bodies exactly as they
-# were sent: a logger that sorts the keys would have hidden this.
+# Our sample misses. `==` ignores the order of a dict's keys, and the cache does not. So save bodies
+# exactly as they were sent. A logger that sorts the keys would have hidden this fault.
 #
 # ### Keep the evidence
 #
 # A fault that comes once a week is worth keeping. A trace from `msglab.record` has the request, every
-# event and its time, even when the stream broke. Save it, and you or a colleague can draw it later.
-# This cell uses the lesson's own `client`, and a temporary folder so as to leave nothing behind.
+# event and its time, even when the stream broke. Save it, and you can draw it later, or play it again
+# with `sim.queue(loaded)`. This cell uses the lesson's own `client`, and a temporary folder.
 
 # %%
 trace = msglab.record(client, **QUESTION)
@@ -509,7 +604,7 @@ with tempfile.TemporaryDirectory() as folder:
     loaded = msglab.Trace.load(path)
 
 print(loaded)
-assert loaded.events == trace.events and loaded.request["messages"] == QUESTION["messages"]
+assert loaded.events == trace.events, "A saved trace should keep every event."
 
 # %% [markdown]
 # The file holds no headers, and so no key. It does hold your prompts and the model's words, so read it
@@ -519,12 +614,18 @@ assert loaded.events == trace.events and loaded.request["messages"] == QUESTION[
 #
 # | What you see | What it is | What to do |
 # |---|---|---|
-# | 400 | Your request is wrong. | Mend it. Do not retry. |
-# | 429, 5xx | Three attempts have failed already. | Wait, or raise `max_retries`. |
-# | `APIStatusError` with status 200 | An error inside the stream. | Go by `error.type`, and retry it yourself. |
-# | `APIConnectionError` in a stream | A reset, or a timeout. | Drop the partial reply, and retry. |
-# | No error, and `stop_reason` is `None` | The stream ended early. | The same. |
-# | A timeout on every long call | Buffering. | Allow longer, or go fine-grained. |
+# | 400, 401, 413 | A wrong request or key, or your own spending limit. | Fix it. Do not retry. |
+# | 429 with a spend limit's `error_code` | The cap of your tier or contract. | Do not retry. Ask for a higher limit. |
+# | Another 429, or 5xx | The SDK has usually tried three times. | Wait, or set `max_retries` higher. |
+# | `APIStatusError` with status 200 | An error inside the stream. | Read `error.type`, and retry it yourself. |
+# | `APIConnectionError` in a stream | A reset, or a timeout. | Discard the partial reply, and retry. |
+# | No error, and `stop_reason` is `None` | The stream ended early. | Discard the partial reply, and retry. |
+# | A timeout on every long call | Buffering. | Use a longer timeout, or fine-grained streaming. |
 # | A 400 after an interrupt | A call has no result. | Answer it, and say that it may have run. |
 #
-# Retry the asking, a bounded number of times. Act once, and only on a whole reply.
+# Retry the request, a limited number of times. Run tools once, and only for a whole reply.
+#
+# **Official pages:** [Errors](https://platform.claude.com/docs/en/api/errors),
+# [Rate limits and spend limits](https://platform.claude.com/docs/en/api/rate-limits),
+# [Streaming](https://platform.claude.com/docs/en/build-with-claude/streaming) and
+# [the Python SDK](https://platform.claude.com/docs/en/api/sdks/python), for retries and timeouts.

@@ -26,11 +26,18 @@ class Problems(list[Problem]):
     """A list that reads well in a notebook."""
 
     def __repr__(self) -> str:
-        lines = (
-            f"{p.severity} at {p.path or 'the body'}\n  API: {p.message}\n  Fix: {p.fix}"
-            for p in self
-        )
+        lines = []
+        for p in self:
+            lines.append(f"{p.severity} at {p.path or 'the body'}")
+            if reaches_the_api(p):
+                lines.append(f"  API: {p.message}")
+            lines.append(f"  Fix: {p.fix}")
         return "\n".join(lines) or f"No problems found. {LIMITS}"
+
+
+def reaches_the_api(found: Problem) -> bool:
+    """A missing file, or a value that JSON cannot hold, is never sent, so the API says nothing."""
+    return found.rule != "unreadable"
 
 
 def check_request(body: object, *, count_tokens: bool = False) -> Problems:

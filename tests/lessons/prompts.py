@@ -14,7 +14,7 @@ _bodies, _build_request = [], _httpx2.Request.__init__
 
 def _watched(self, *args, **kwargs):
     _build_request(self, *args, **kwargs)
-    if self.method == "POST":
+    if self.method == "POST" and self.read():  # cancelling a batch has no body
         _bodies.append(__import__("json").loads(self.read()))
 
 _httpx2.Request.__init__ = _watched

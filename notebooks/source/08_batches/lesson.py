@@ -400,7 +400,7 @@ second = run_on_a_good_day(unfinished) if unfinished else bad_day
 second
 
 # %% [markdown]
-# Three. The blank failed again, and `p58` was cut, so we paid for a piece that we cannot use. A loop
+# Three. The blank failed, and `p58` was cut, so we paid for a piece that we cannot use. A loop
 # that resubmits "until everything is finished" would never stop. For each failure, ask whether it
 # needs only **time**, or a **change**:
 #

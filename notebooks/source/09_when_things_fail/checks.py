@@ -400,7 +400,7 @@ def run_interruptibly() -> Iterator[Case]:
         ),
     ]
     swallowed = (
-        lambda got: not got["interrupt raised"],
+        lambda got: not got["interrupt raised"] and len(got["calls started"]) > 0,
         "The interrupt did not reach the caller. The user wants to stop, so raise it again.",
     )
     for at, done in ((None, 3), ("Kazan", 1), ("Busan", 0), ("Lima", 2)):

@@ -263,6 +263,8 @@ sim = msglab.Simulator()
 sim.queue(log_call(30), log_call(30))
 
 traces = msglab.watch(sim.client(), modes, title="One call, with a timeout", timeout=2, **LOG)
+for name, trace in traces.items():
+    print(f"{name}: {trace.outcome}")
 
 # %% [markdown]
 # Only the fine-grained request finished. On a stream, **`timeout` limits each silence**, and not the
@@ -608,7 +610,8 @@ assert loaded.events == trace.events, "A saved trace should keep every event."
 
 # %% [markdown]
 # The file holds no headers, and so no key. It does hold your prompts and the model's words, so read it
-# before you share it.
+# before you share it. To record all the traffic of a program, see the elective
+# [lesson 13](13_your_own_application.ipynb).
 #
 # ## Recap
 #

@@ -233,11 +233,11 @@ def make_acceptable() -> Iterator[Case]:
             "The schema in `items` was not changed. It needs the same changes as any other.",
         ),
     )
-    kept = {"time": word | {"pattern": "^[0-9:]+$"}, "seating": {"enum": ["inside", "terrace"]}}
+    time, seating = word | {"pattern": "^[0-9:]+$"}, {"enum": ["inside", "terrace"]}
     yield case(
         "keywords that the API takes",
-        _object(**kept),
-        _closed(**kept),
+        _object(time=time, seating=seating),
+        _closed(time=time, seating=seating),
         "Everything else is as it was. A schema may have no `type`.",
     )
     yield case(

@@ -384,7 +384,7 @@ METHODS = {
 # %% [markdown]
 # Now we make the model try faults like those of lesson 06, with each of the four. For a strict tool,
 # the simulator does what the API promises: it does not let the model write input that breaks the
-# schema. It puts a made-up value there, and says so under the cell.
+# schema. It puts a made-up value there, and says so above the table.
 #
 # > **Predict.** Which of these six faults can still reach your code when the tool is strict?
 
@@ -410,9 +410,10 @@ for fault, text in FAULTS.items():
 views.fault_grid(traces)
 
 # %% [markdown]
-# Only the last. Buffering turns broken JSON into a wrong shape (the exact shape is the simulator's
-# guess). `strict` removes both, because it controls each token that the model writes. But it cannot
-# give the model more tokens. Here is the end of that call, in the strict, fine-grained stream:
+# Only the last. Buffering gives you JSON, but often of the wrong shape. (What it makes of each fault
+# is the simulator's guess.) `strict` prevents both broken JSON and wrong shapes, as an output format
+# does. It controls each token that the model writes, but it cannot give the model more tokens.
+# Here is the end of that call, in the strict, fine-grained stream:
 
 # %%
 cut = traces["A very long value"]["strict, fine-grained"]

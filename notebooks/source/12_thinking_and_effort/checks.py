@@ -132,7 +132,7 @@ def _outline(messages: object) -> list[str]:
 def _shortening(messages: list[Json], keep: int, answer: Answer) -> Json:
     given = copy.deepcopy(messages)
     shorter = answer(given, keep)
-    following = [*shorter, {"role": "user", "content": "Go on."}]
+    following: list[Any] = [*shorter, {"role": "user", "content": "Go on."}]
     simulator(reply("Done.")).client().messages.create(
         model=MODEL, max_tokens=1000, messages=following
     )

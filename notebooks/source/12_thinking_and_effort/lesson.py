@@ -70,7 +70,7 @@ print("Details:", usage.output_tokens_details)
 views.thinking_chart({"no settings": first})
 
 # %% [markdown]
-# Current models think unless you tell them otherwise. The kind of thinking is called **adaptive**:
+# The 5.5 and 5.6 models think by default. Their kind of thinking is called **adaptive**:
 # the model decides how much a question needs. So live, an easy question may get no thinking block.
 #
 # **The amounts of thinking on the simulator are our invention.** The simulator does not reason, and it
@@ -140,7 +140,7 @@ views.effort_slider(efforts)
 # change how long its answer is, and how many tools it calls.
 #
 # What this picture cannot show is **quality**, which is what you pay for. Run your own questions live
-# at two or three levels. Then choose the lowest level whose answers are good enough.
+# at two or three levels, with `client` in place of `quick`. Then choose the lowest level whose answers are good enough.
 #
 # ## A limit for one sentence
 #

@@ -72,7 +72,8 @@ def effort_slider(traces: Traces) -> Player:
     tokens = max(_bill(trace).end for trace in traces.values())
     frames = []
     for name, trace in traces.items():
-        body = _gauge("Time", _timeline(trace), seconds) + _gauge("Bill", _bill(trace), tokens)
+        body = _gauge("Time", _timeline(trace), seconds)
+        body += _gauge("Output tokens", _bill(trace), tokens)
         body += _key() + _price(trace) + "".join(box(block) for block in trace.content)
         frames.append(framed(f"Effort: {escape(name)}", trace.source, body))
     still = thinking_chart(traces, "One question at each effort")

@@ -3,7 +3,15 @@
 import os
 
 from ..api import check, explain
+from ..api.rules import Problem
 from .markup import GREEN, ORANGE, RED, card, escape, prose
+
+
+def _api_words(found: Problem) -> str:
+    if not check.reaches_the_api(found):
+        return ""
+    verb = "says" if found.severity == "error" else "may say"
+    return f"<i>The API {verb}:</i> {prose(found.message)}"
 
 
 class Problems(check.Problems):
@@ -12,7 +20,7 @@ class Problems(check.Problems):
             card(
                 RED if p.severity == "error" else ORANGE,
                 f"{p.severity.capitalize()} at <code>{escape(p.path or 'the body')}</code>",
-                f"<i>The API {'says' if p.severity == 'error' else 'may say'}:</i> {prose(p.message)}",
+                _api_words(p),
                 f"<i>Fix:</i> {prose(p.fix)}",
             )
             for p in self

@@ -6,23 +6,18 @@
 # ///
 
 # %% [markdown]
-# A first call to Claude takes five lines. The trouble comes later: a reply that stops in the middle
-# of a word, a tool that runs on half of its input, a stream that goes silent, a bill ten times what
-# you planned. This course makes each of those happen on purpose, shows you why, and has you write
-# the cure.
+# A first call to Claude takes five lines. The problems come later. A reply stops in the middle of a
+# word. A tool runs on half of its input. A stream goes silent. The bill is ten times what you
+# planned. This course makes each of these happen on purpose and shows you why. Then you write the fix.
 #
 # You need to know Python, and nothing about the API. You need no key, and it costs nothing.
 #
 # In this lesson you will make a first call, learn what is real here and what is simulated, and try
 # an exercise. *About 10 minutes.* Click a cell and press **Shift+Enter** to run it.
-#
-# The outputs that you see already were stored, so that a lesson can be read without running it.
-# Sliders and buttons appear only when you run their cell. You will often be asked to guess a
-# result, so to keep the surprise, begin each lesson with **Edit → Clear Outputs of All Cells**.
 
 # %%
 import msglab
-from msglab import MODEL, views
+from msglab import MODEL
 
 client = msglab.connect()
 print(msglab.describe(client))
@@ -49,91 +44,108 @@ for block in reply.content:
 print("stopped because:", reply.stop_reason)
 print("tokens in:", reply.usage.input_tokens, " tokens out:", reply.usage.output_tokens)
 
-assert reply.role == "assistant"
-
 # %% [markdown]
-# If that seems a lot of tokens for one sentence, it is: the model may think before it answers, and
-# that counts too. Lesson 01 shows where.
+# Most models can think before they answer. You do not see that thinking here, but it counts as
+# output. Lesson 01 shows where it is.
 #
-# The `assert` is a habit of this course. Where a lesson makes a claim, a line of code tests it. If
-# the API or the SDK changes, the lesson fails and does not go on teaching something false.
+# > **Try it.** In the first call, change `max_tokens` from 1000 to 10. Run both cells again. Why did
+# > the reply stop, and how much text did you get? Then change it back.
 #
 # ## What is real, and what is not
 #
-# `client` is no wrapper of ours. It is the client of Anthropic's own `anthropic` package, the SDK,
-# and every call that you write here works unchanged in your own programs. There you would write
-# `anthropic.Anthropic()` in place of `msglab.connect()`.
+# `client` comes from Anthropic's own `anthropic` package, which is called the **SDK**. So every call
+# on `client` works unchanged in your own programs. There you write `anthropic.Anthropic()` in place
+# of `msglab.connect()`. The lessons often test a claim with `assert`, which is silent if the claim
+# is true:
 
 # %%
 import anthropic
 
-assert isinstance(client, anthropic.Anthropic)
+assert isinstance(client, anthropic.Anthropic), "The client should be the SDK's own."
 
 # %% [markdown]
-# What differs is who answers. By default it is a **simulator**, inside this very Python process.
+# The difference is who answers. By default it is a **simulator**, inside this Python process.
 #
 # | | On the simulator |
 # |---|---|
 # | The SDK, with its types, exceptions and retries | Real |
 # | What your request causes: errors, cut replies, buffering, caching | Computed, by rules taken from the documentation and from recorded traffic |
-# | What the model says | Scripted. There is no model. |
-# | Times and token counts | Estimates. Every figure says where its data came from. |
+# | What the model says | Written in advance, as a **script** for each request in the lessons. There is no model. |
+# | Times and token counts | Estimates. Every chart says where its data came from. |
 #
-# You may change any prompt, and bring tools of your own.
+# A **Predict** box comes before many experiments. Guess before you run the cell. A wrong guess helps
+# you to remember the answer.
 #
-# > **Predict.** A box like this comes before each experiment. Make your guess before you read on:
-# > being wrong is what makes a lesson stick. What will a simulator say to a question that nobody
-# > scripted?
+# > **Predict.** What will the simulator say to a question that has no script?
 
 # %%
-other = client.messages.create(
-    model=MODEL,
-    max_tokens=1000,
-    messages=[{"role": "user", "content": "Which is the best biscuit?"}],
-)
-print(*[block.text for block in other.content if block.type == "text"])
+question = {"role": "user", "content": "Which is the best biscuit?"}
+other = client.messages.create(model=MODEL, max_tokens=2000, messages=[question])
+for block in other.content:
+    if block.type == "text":
+        print(block.text)
 
 # %% [markdown]
-# It does not pretend. (If you are live, you have just been told about biscuits.)
+# It sends a **stand-in**: a reply that says what it is, and repeats what you sent. (The real API
+# would tell you about biscuits.)
 #
-# ## A taste of what is coming
+# So you may change any prompt. Some scripts follow a small change, such as another name or number.
+# After any other change you get a stand-in. Limits, errors and caching still apply to it, so you can
+# still experiment. But the text below a cell always describes the cell as we wrote it.
 #
-# A simulator can do something that the real API cannot: say just what you tell it to, and fail just
-# when you ask. Lessons often make one of their own for that. `queue` dictates its next reply, and
-# `realtime=False` lets it work out times without making you wait.
+# > **Try it.** Replace the question about biscuits with `Write 200 words about the sea.` The
+# > simulator cannot write about the sea. Which part of your request can it follow?
 #
-# Here it sends the same note twice, as the input of a tool (a function of yours that the model asks
-# you to call), and we record when each character arrives. One setting differs. You need not follow
-# the code yet.
+# ## A first look at streaming
+#
+# A simulator can do something that the real API cannot. It says exactly what you tell it to, and it
+# fails when you ask. So lessons often make their own simulator, and `queue` sets its next replies.
+#
+# Here the model writes the same note twice, as the input of a **tool**: a function of yours that the
+# model asks you to run. Both replies are **streamed**, so they arrive in pieces. Only one setting
+# differs. You do not need to understand the code yet.
 
 # %%
-sim = msglab.Simulator(realtime=False)
-note = {"to": "The keeper", "text": "Wind the clockwork, trim the wick, polish the lens. " * 18}
-request = {"model": MODEL, "max_tokens": 1000, "messages": [{"role": "user", "content": "Go."}]}
+note = {"to": "The keeper", "text": "Wind the clockwork, trim the wick, polish the lens. " * 24}
+call = {"content": [{"type": "tool_use", "name": "send", "input": note}]}
 
-traces = {}
-for name, eager in [("buffered", False), ("fine-grained", True)]:
-    sim.queue({"content": [{"type": "tool_use", "name": "send", "input": note}]})
-    tool = {"name": "send", "input_schema": {"type": "object"}, "eager_input_streaming": eager}
-    traces[name] = msglab.record(sim.client(), tools=[tool], **request)
-
-views.arrival_chart(traces)
+fields = {"to": {"type": "string"}, "text": {"type": "string"}}
+tool = {"name": "send", "input_schema": {"type": "object", "properties": fields}}
+modes = {
+    "buffered": {"tools": [tool]},
+    "fine-grained": {"tools": [{**tool, "eager_input_streaming": True}]},
+}
 
 # %% [markdown]
-# Both are streams. One of them leaves your user looking at a still screen for over three seconds,
-# and that one is the default. Lesson 05 explains it.
+# > **Predict.** The model writes both notes at the same speed. Will they look the same while they
+# > arrive? Run the cell, and watch for five seconds.
+
+# %%
+sim = msglab.Simulator()
+sim.queue(call, call)
+messages = [{"role": "user", "content": "Send the keeper a note."}]
+traces = msglab.watch(sim.client(), modes, model=MODEL, max_tokens=4000, messages=messages)
+
+# %% [markdown]
+# Both streams end at about the same time. But the buffered one shows your user nothing new for over
+# four simulated seconds, and it is the default. [Lesson 05](05_tool_streaming.ipynb) explains why.
+# To see it again, press **Play** or drag the slider.
+#
+# > **Try it.** Make the note twice as long: change `* 24` to `* 48`, and run both cells again. What
+# > happens to the silence?
 #
 # ## How exercises work
 #
-# An exercise is a function with its body missing. Replace `raise NotImplementedError()` with your
-# code and run the cell, then run the `check` below it. The check tries your function on several
-# cases. Where one fails, it shows the input, what happened, what was expected, and a hint. Checks
-# always use a simulator, so they never cost money, and nothing later depends on your answer.
+# An exercise is a function with no body. Replace `raise NotImplementedError()` with your code, and
+# run the cell. Then run the `check` below it, which tries your function on several cases. If a case
+# fails, you see the input, what happened and what was expected.
+#
+# Checks always use a simulator, so they never cost money. No later cell depends on your answer.
 #
 # ### Exercise: count the tokens
 #
-# Write `total_tokens(reply)`, which returns the tokens in and the tokens out, added together. Get
-# it wrong first, on purpose, to see what a hint looks like. *One line.*
+# Write `total_tokens(reply)`, which returns the tokens in and the tokens out, added together. First
+# give a wrong answer on purpose, to see what the check says. *One line.*
 
 
 # %% tags=["exercise"]
@@ -144,40 +156,78 @@ def total_tokens(reply):
 
 
 # %% [markdown]
-# ## Going live
-#
-# To send the same cells to the real API, put a file called `.env` beside these notebooks, and run
-# the lesson again from the top:
-#
-# ```
-# MSGLAB_BACKEND=live
-# ANTHROPIC_API_KEY=your-key
-# ```
-#
-# JupyterLab hides such files, so make it in a terminal or another editor. It is the first line that
-# makes the switch: a key alone never takes you online. The first cell of each lesson says which
-# back end you are on. The course uses the cheapest current model, on which our first call costs:
+# If you are stuck, ask for a hint. Each time that you run this cell, it shows one more, until there
+# are none left.
 
 # %%
-print(f"{100 * msglab.cost(reply.usage, MODEL):.4f} US cents")
+msglab.hint("total_tokens")
 
 # %% [markdown]
-# By our estimate, one live pass through the whole course costs a few US cents. `docs/live.md`, in
-# the project's folder, has the figure and its method.
+# After the hints, `msglab.solution("total_tokens")` shows an answer and explains it. Both work for
+# every exercise. To add a cell for them, click **+** in the toolbar.
+#
+# `progress` shows which exercises you have passed. It reads the notebooks that are **saved** in this
+# folder, so save first, with **File → Save Notebook**.
+
+# %%
+msglab.progress()
+
+# %% [markdown]
+# ## Going live
+#
+# This is optional. To send the same cells to the real API, you need an API key.
+#
+# 1. In the project's folder, make a file called `.env` with this line. JupyterLab hides such files,
+#    so use another editor.
+#
+#    ```
+#    ANTHROPIC_API_KEY=your-key
+#    ```
+#
+# 2. Choose **File → Shut Down**. Then start the course again, from a terminal in the project's folder:
+#
+#    ```sh
+#    uv run msglab start --live
+#    ```
+#
+# A key alone never takes you online. The first cell of each lesson says who is answering. If you did
+# not start JupyterLab yourself, as in a class, put `.env` beside the notebooks. Add the line
+# `MSGLAB_BACKEND=live` to it, and restart the kernel.
+#
+# The default model is Haiku 5.5, the cheapest current one. For another, add a line such as
+# `MSGLAB_MODEL=claude-sonnet-5-6` to `.env`, and restart the kernel. The course also runs on
+# `claude-opus-5-6` and `claude-haiku-4-5`. If a cell needs a feature that your model does not have,
+# it says so and uses Haiku 5.5.
+#
+# At the real API's prices, the tokens of our first call cost:
+
+# %%
+print(f"{100 * msglab.cost(reply.usage, MODEL):.4f} US cents on {MODEL}")
+
+# %% [markdown]
+# We estimate that the whole course costs a few US cents on Haiku 5.5. A token costs 20 times as much
+# on Sonnet 5.6, and 40 times as much on Opus 5.6. `docs/live.md`, in the project's folder, has the
+# details.
 #
 # ## The map
 #
-# Each lesson stands alone in a fresh kernel. Most take 20 to 40 minutes.
+# Each lesson runs by itself, in a fresh kernel. Most take 20 to 40 minutes. The
+# [cheat sheet](cheatsheet.md) has the main code and a glossary on one page.
 #
 # <!-- table: questions -->
 # <!-- end of table -->
 #
-# These notebooks are your own copies, so change anything. To get a clean one, rename yours and run
-# `msglab start` again. If a notebook gets into a muddle, choose **Kernel → Restart Kernel and Run
-# All Cells**.
+# These notebooks are your own copies, so change anything. Next time, `uv run msglab start` opens the
+# lesson where you stopped. To get a clean copy, rename yours first. If a notebook behaves strangely,
+# choose **Kernel → Restart Kernel and Run All Cells**.
 #
 # ## Recap
 #
 # - `client.messages.create` takes a model, a limit and a list of messages.
-# - The SDK is real. The server is a simulator until you say `MSGLAB_BACKEND=live`.
-# - Predict, run, and then read what the output shows.
+# - The SDK is real. The server is a simulator until you go live.
+# - A request with no script gets a stand-in, not an answer.
+# - `check` tests your code, `hint` helps you, and `solution` shows an answer.
+#
+# **Official pages:** [Get started](https://platform.claude.com/docs/en/get-started) ·
+# [Python SDK](https://platform.claude.com/docs/en/api/sdks/python) ·
+# [Models](https://platform.claude.com/docs/en/about-claude/models/overview)

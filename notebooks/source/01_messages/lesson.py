@@ -8,12 +8,12 @@
 
 # %% [markdown]
 # You tell Claude that your lemon tree is called Pip, and it gives you good advice about Pip. A
-# second later, with the same client, you ask what the tree is called. It has no idea. The chat
-# apps remember well enough, and this is the same model. **So where does a conversation live?**
+# second later, with the same client, you ask what the tree is called. It does not know. A chat app
+# would remember, and this is the same model. **So where is a conversation kept?**
 #
 # By the end you will be able to:
 #
-# - build a request, and read any reply without tripping on its blocks;
+# - build a request, and get the text from any reply;
 # - hold a conversation, and say what each turn of it costs;
 # - read a 400, and find its cause.
 #
@@ -41,34 +41,42 @@ opening = {
     "content": "I have a lemon tree called Pip. In one sentence, how often should I water it?",
 }
 reply = client.messages.create(model=MODEL, max_tokens=1000, messages=[opening])
-print(reply.role, [block.type for block in reply.content])
-
-assert reply.role == "assistant" and isinstance(reply.content, list)
+print(reply.role, type(reply.content))
 
 # %% [markdown]
-# The reply is a message too, in the role `assistant`. But its `content` is no string. It is a list
-# of **blocks**, each with a `type`. (The string that we sent is short for a list of one `text`
-# block.) A great deal of example code takes the answer from the first block, so let us try that.
-# Live, the blocks vary from run to run, so this cell asks a simulator.
+# The reply is a message too, with the role `assistant`. But its `content` is not a string. It is a
+# list of **blocks**, each with a `type`. (The string that we sent is short for a list of one `text`
+# block.)
 #
-# > **Predict.** What does `content[0].text` give?
+# Live, the blocks can differ from run to run. So the next cell sends the same message to a
+# simulator. `model_with` gives your model, unless it lacks a feature that this lesson shows.
+#
+# > **Predict.** We asked for one sentence. How many blocks will the reply have? What is in the first?
 
 # %%
-quick = msglab.Simulator(realtime=False).client()
-thoughtful = quick.messages.create(model=MODEL, max_tokens=1000, messages=[opening])
+DEMO_MODEL = msglab.model_with("thinks_by_default", "bound_thinking", "no_prefill")
+simulated = msglab.Simulator(realtime=False).client()
+sample = simulated.messages.create(model=DEMO_MODEL, max_tokens=1000, messages=[opening])
+
+views.conversation_blocks([opening, sample])
+
+# %% [markdown]
+# Current models may **think** before they answer. The thinking comes first, as a separate block. By
+# default you do not get its words. You get a `signature`, which lets the API use that thinking when
+# you send the block back.
+#
+# A lot of example code takes the answer from the first block. Here is what that does:
+
+# %%
 try:
-    print(thoughtful.content[0].text)
+    print(sample.content[0].text)
 except AttributeError as error:
     print("AttributeError:", error)
 
-views.conversation_blocks([opening, thoughtful])
-
 
 # %% [markdown]
-# This model may **think** before it answers, and the thinking comes first, as a block of its own.
-# By default you do not get its words, only a `signature` by which the API will know it again.
-# Whether there is such a block can change from one reply to the next, so code that counts on a
-# position passes its tests and fails later. Go by `type`:
+# One reply may have a thinking block, and the next may not. So code that depends on a position can
+# pass its tests and fail later. Choose blocks by `type`:
 
 
 # %%
@@ -85,24 +93,27 @@ show(reply)
 # ### Exercise 1: the text of any reply
 #
 # Write `reply_text(reply)`, which returns all the text of a reply as one string. There may be
-# blocks of other types anywhere. There may be several `text` blocks, which can divide in the middle
-# of a sentence, so put nothing between them. There may be none, and then the text is `""`.
-# *About 1 line.*
+# blocks of other types anywhere. There may be several `text` blocks, and one can end in the middle of
+# a sentence, so put nothing between them. There may be none, and then the text is `""`.
+# *About 5 lines.*
 
 
 # %% tags=["exercise"]
 def reply_text(reply):
     ### BEGIN SOLUTION
-    return "".join(block.text for block in reply.content if block.type == "text")
+    text = ""
+    for block in reply.content:
+        if block.type == "text":
+            text += block.text
+    return text
     ### END SOLUTION
 
 
 # %% [markdown]
-# ## The API remembers nothing
+# ## A conversation
 #
-# From here on, `settings` holds the arguments that do not change.
-#
-# > **Predict.** This client has just been told about Pip. Does it know the name?
+# This client has just been told about Pip. Let us ask it for the name. From here on, `settings`
+# holds the arguments that do not change.
 
 # %%
 settings = {"model": MODEL, "max_tokens": 1000}
@@ -118,15 +129,18 @@ show(client.messages.create(**settings, messages=[which]))
 # %%
 history = [opening, reply.to_param(), which]
 remembered = client.messages.create(**settings, messages=history)
+show(remembered)
 
 views.conversation_blocks([*history, remembered])
 
 # %% [markdown]
-# That is all the memory there is. It follows that the API cannot tell whether the words in an
-# `assistant` message were ever the model's. You may write both sides, which is a good way to show
-# it an example of the answer that you want.
+# > **Try it.** In `opening`, at the top, rename the tree from Pip to Bob. Run the cells down to here
+# > again. Which of the two requests for the name gets "Bob"?
 #
-# The roles usually take turns. You may have read that they must.
+# That list is the only memory. You may even write an `assistant` message yourself. This is a good
+# way to show the model an example of the answer that you want.
+#
+# So far, the two roles have taken turns.
 #
 # > **Predict.** Your user sends two messages before you have answered the first. Is that an error?
 
@@ -138,37 +152,43 @@ views.conversation_blocks([*twice, answer])
 
 # %% [markdown]
 # It is not. Messages in a row with the same role are **merged** into one turn, and get one reply.
-# That is handy, and it also hides a bug: if you forget to append the replies, nothing fails. The
-# model just sees a heap of questions that it never answered.
+# That is useful, but it also hides a bug. If you forget to append the replies, nothing fails. The
+# model just sees many questions that it never answered.
 #
-# ## Standing instructions
+# ## The system prompt
 #
-# Who the model should be, and how it should answer, goes in the **system prompt**. That is a
-# parameter, beside `messages`. It is not remembered either, so send it with every request.
+# The **system prompt** says who the model should be, and how it should answer. It is a parameter,
+# beside `messages`. The API does not remember it either, so send it with every request.
 
 # %%
 CAPTAIN = "You are a ship's captain who has retired to a garden. Answer in one sentence."
-salty = client.messages.create(**settings, system=CAPTAIN, messages=[opening])
-
-views.conversation_blocks([opening, salty], system=CAPTAIN)
+in_role = client.messages.create(**settings, system=CAPTAIN, messages=[opening])
+show(in_role)
 
 # %% [markdown]
+# > **Try it.** Write your own system prompt in `CAPTAIN`, such as `Answer like a poet.` A live model
+# > follows it. The simulator has no script for it, so its stand-in shows you what arrived.
+#
 # ## What it costs
 #
 # You pay by the token, and each reply has the bill in its `usage`. `input_tokens` is all that you
-# sent. `output_tokens` is all that the model wrote, including the thinking that you never saw.
-# `msglab.cost` turns these into US dollars, from a dated table of prices: the API itself gives none.
+# sent. `output_tokens` is all that the model wrote, including the thinking that you did not see.
+# `msglab.cost` turns these into US dollars, from its own table of prices. The API gives no price.
 
 # %%
 usage = reply.usage
 print(usage.input_tokens, "tokens in,", usage.output_tokens, "out")
-for model in (MODEL, "claude-sonnet-5-6", "claude-opus-5-6"):
-    print(f"{model:18} USD {1000 * msglab.cost(usage, model):.2f} for a thousand such replies")
+for model in ("claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"):
+    dollars = 1000 * msglab.cost(usage, model)
+    print(f"{model:18} USD {dollars:.2f} for a thousand such replies")
 
 # %% [markdown]
-# The choice of model matters most. After that comes output, which on each of these costs five times
-# as much a token as input. You cannot know the output in advance, but you can ask for the size of
-# the input. `count_tokens` is free, and takes the same arguments except for `max_tokens`.
+# The choice of model matters most. Output comes next: on each of these models, an output token costs
+# five times as much as an input token.
+#
+# You cannot know the size of the output in advance, but you can ask for the size of the input.
+# `count_tokens` is free. It takes the arguments that make up the input, such as `model`, `messages`,
+# `system`, `tools` and `thinking`. It does not take `max_tokens`, `stop_sequences` or `stream`.
 
 # %%
 alone = client.messages.count_tokens(model=MODEL, messages=[which]).input_tokens
@@ -176,11 +196,10 @@ in_context = client.messages.count_tokens(model=MODEL, messages=history).input_t
 print(f"The question alone: {alone}. With its history: {in_context}.")
 print("Billed when we sent it:", remembered.usage.input_tokens)
 
-assert alone < in_context
-
 # %% [markdown]
-# Live, the count is an estimate and can differ a little from the bill. Either way, the history cost
-# more than the question did. See where that leads, in a chat of six short turns.
+# Live, the count is an estimate and can differ a little from the bill. The history costs much more
+# than the question. It includes any thinking block that you send back: on current models, you pay for
+# that thinking again, as input. Now let us follow a chat of six short turns.
 #
 # > **Predict.** The questions are all about the same length. Will the sixth request have about as
 # > many input tokens as the first, twice as many, or more than six times as many?
@@ -199,26 +218,29 @@ QUESTIONS = [
 messages, replies = [], []
 for words in QUESTIONS:
     messages.append({"role": "user", "content": words})
-    replies.append(client.messages.create(**settings, system="Be brief.", messages=messages))
-    messages.append(replies[-1].to_param())
+    turn = client.messages.create(**settings, system="Be brief.", messages=messages)
+    messages.append(turn.to_param())
+    replies.append(turn)
 
-sent = [r.usage.input_tokens for r in replies]
-assert sent == sorted(sent), "each request holds all of the one before"
 views.token_chart(replies)
 
 # %% [markdown]
-# Each bar is the one before it, plus the last reply and a new question. The bars grow in a
-# straight line, and you pay for **all of them**, so the total grows with the square of the number
-# of turns. If the chat went on at this rate:
+# Each request holds the one before it, plus the last reply and a new question. So the input grows by
+# about the same amount on each turn. You pay for **every** request, so the total grows with the
+# square of the number of turns. If the chat continued at this rate:
 
 # %%
-step = (sent[-1] - sent[0]) / (len(sent) - 1)
+sent = [turn.usage.input_tokens for turn in replies]
+assert len(sent) > 1, "To measure the growth, QUESTIONS needs at least two questions."
+growth = (sent[-1] - sent[0]) / (len(sent) - 1)
+
 for turns in (10, 100, 1000):
-    total = sum(sent[0] + step * i for i in range(turns))
+    last = sent[0] + growth * (turns - 1)
+    total = turns * (sent[0] + last) / 2
     print(f"{turns:5} turns: about {total:10,.0f} input tokens in all")
 
 # %% [markdown]
-# Ten times the turns, about a hundred times the input. There are two remedies:
+# Ten times as many turns cost about a hundred times as much input. There are two fixes:
 # [lesson 03](03_tool_round_trips.ipynb) trims a history, and [lesson 07](07_prompt_caching.ipynb)
 # makes the repeated part cheap.
 #
@@ -228,20 +250,20 @@ for turns in (10, 100, 1000):
 # `BadRequestError`, its name for HTTP status 400.
 
 # %%
-habit = [{"role": "system", "content": CAPTAIN}, opening]
+system_first = [{"role": "system", "content": CAPTAIN}, opening]
 try:
-    client.messages.create(**settings, messages=habit)
+    client.messages.create(**settings, messages=system_first)
 except anthropic.BadRequestError as error:
     print(error.status_code, error.type)
     print(error.api_message)
 
 # %% [markdown]
 # A 400 says that the request itself is wrong, so **sending it again will not help**. The message
-# often begins with a path into what you sent: `messages.0` is `messages[0]`. Read that for
-# yourself, but let your code branch on the exception's class and its `type`, since the wording can
-# change. (This model does take a `system` message later in a conversation, after a `user` one.)
+# often begins with a path into what you sent: `messages.0` is `messages[0]`. The message is for you to
+# read, and its wording can change. Your code should test the exception's class and its `type`.
+# (Current models do accept a `system` message later in a conversation, after a `user` message.)
 #
-# The API reports one fault at a time, and tells you what it saw, which is not always what you did.
+# The API reports one fault at a time. It tells you what it saw, which is not always the cause.
 # `msglab.check_request` takes the same arguments, as a dict, and tests them against the API's known
 # rules without sending anything. It lists all that it finds, each with the likely cause.
 #
@@ -249,7 +271,8 @@ except anthropic.BadRequestError as error:
 
 # %%
 request = {
-    **settings,
+    "model": DEMO_MODEL,
+    "max_tokens": 1000,
     "temperature": 0.2,
     "messages": [
         opening,
@@ -261,30 +284,33 @@ request = {
 msglab.check_request(request)
 
 # %% [markdown]
-# Two of them were once good advice, and you will still find them in older code. `temperature` has
-# been removed: the SDK raises `TypeError` for it before the API can object. And current models will
-# not finish a reply that you begin for them, which was called **prefill**. The empty message is the
-# one that creeps up on you. Now and then a model ends its turn with no blocks at all. Store that
-# reply, and you risk a 400 on every later request. (It is only a warning here, because the evidence
-# on whether the API always refuses it is mixed.)
+# Two of them were once good advice, and you will still find them in older code.
 #
-# One more rule, which only a server can check. A thinking block's signature is bound to all that
-# came before it. Here, on a simulator, we change the system prompt in mid-conversation.
+# - `temperature` has been removed. The SDK raises `TypeError` for it, before anything is sent.
+# - Current models will not finish a reply that you begin for them. That was called **prefill**.
+# - The empty message is easy to miss. Sometimes a model ends its turn with no blocks at all. If you
+#   store that reply, every later request may get a 400. (It is only a warning here, because reports
+#   differ on whether the API always refuses it.)
+#
+# > **Try it.** Add a fourth fault: misspell `max_tokens` as `max_token`. What does `check_request`
+# > say? Then fix the faults one by one, until none is left.
+#
+# There is one more rule, which only a server can check. A thinking block's signature is tied to
+# everything that came before it. Here, on the simulator, we add a system prompt in the middle of a
+# conversation.
 
 # %%
-quick = msglab.Simulator(realtime=False).client()
+earlier = [opening, sample.to_param(), which]
 try:
-    quick.messages.create(
-        **settings, system=CAPTAIN, messages=[opening, thoughtful.to_param(), which]
-    )
+    simulated.messages.create(model=DEMO_MODEL, max_tokens=1000, system=CAPTAIN, messages=earlier)
 except anthropic.BadRequestError as error:
     print(error.api_message)
 
 
 # %% [markdown]
-# So treat a history as **append-only**: store each reply as it came, and leave the system prompt
-# and the earlier turns alone. (The real API enforces this for some models and accounts and not for
-# others. Write as if it always did.)
+# So treat a history as **append-only**. Store each reply as it came. Do not change the system prompt
+# or the earlier turns. (The real API enforces this only for some models and accounts. Write your code
+# as if it always did.)
 #
 # ### Exercise 2: a chat that remembers
 #
@@ -318,7 +344,13 @@ def chat_turn(client, history, words, system):
 # - A reply's `content` is a list of blocks. Choose them by `type`, never by position.
 # - The API keeps no state. Append each whole reply to your own list, and send it all again.
 #   Messages in a row with the same role are merged.
-# - You pay for the whole history on every turn. `usage` has the bill, and `count_tokens` a forecast.
+# - You pay for the whole history on every turn. `usage` has the bill, and `count_tokens` estimates the input.
 # - A 400 will not go away by itself. Follow its path, or ask `check_request`.
 #
-# We have trusted every reply so far to be finished. One field says whether it is.
+# So far we have assumed that every reply is finished. In the next lesson, one field tells us if it is.
+#
+# **Official pages:**
+# [Working with messages](https://platform.claude.com/docs/en/build-with-claude/working-with-messages) ·
+# [Thinking](https://platform.claude.com/docs/en/build-with-claude/thinking) ·
+# [Token counting](https://platform.claude.com/docs/en/build-with-claude/token-counting) ·
+# [Errors](https://platform.claude.com/docs/en/api/errors)

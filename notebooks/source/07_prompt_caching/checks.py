@@ -4,8 +4,9 @@ import copy
 import json
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import anthropic
 from anthropic.types import Message
 
 from msglab import DATA, cost
@@ -13,232 +14,406 @@ from msglab.checks import (
     MODEL,
     Answer,
     Case,
+    Expect,
     Json,
     ask,
     blocks_of,
     call,
     exercise,
     plain,
+    raised,
     reply,
     simulator,
     text,
     tool,
 )
 
-_MARKER = {"cache_control": {"type": "ephemeral"}}
-
 
 def _handbook() -> str:
-    return (DATA / "documents" / "handbook.md").read_text(encoding="utf-8")
+    """Not quite the lesson's HANDBOOK, so that an answer has to use its parameter."""
+    return (DATA / "documents" / "handbook.md").read_text(encoding="utf-8") + "Second edition."
 
 
-def _asked_twice(first: tuple[Any, ...], second: tuple[Any, ...], answer: Answer) -> Json:
-    """Send the requests that the answer builds, and see what the second reads and holds."""
-    sim, handbook = simulator(), _handbook()
-    for tools, question, now in (first, second):
-        request = answer(handbook, copy.deepcopy(tools), question, now)
-        usage = sim.client().messages.create(**request | {"model": MODEL}).usage
-    sent = json.dumps(sim.requests[-1])
-    wanted = {"the handbook": handbook, "the question": question, "the time": now}
-    wanted |= {f"the tool {t['name']}": t["description"] for t in tools}
-    alone = sim.client().messages.count_tokens(model=MODEL, messages=ask(handbook)["messages"])
-    return {
-        "handbook read": (usage.cache_read_input_tokens or 0) >= alone.input_tokens,
-        "left out": [
-            name for name, part in wanted.items() if json.dumps(part.strip())[1:-1] not in sent
-        ],
-    }
+class _Visit(NamedTuple):
+    """The arguments of `cacheable_request` that change from call to call."""
+
+    tools: list[Json]
+    question: str
+    now: str
+
+    def __str__(self) -> str:
+        names = [each["name"] for each in self.tools]
+        return f"`{self.question}` at {self.now} with the tools `{names}`"
 
 
-@exercise(returns=dict)
+_READS = "reads the handbook"
+_NO_BREAKPOINT = "has no breakpoint"
+_NOT_COVERED = "is the same as the first, and does not read the handbook"
+_UNSTABLE = "differs from the first, even with the same arguments"
+_CHANGED = "misses after the change"
+
+
+def _send_both(answer: Answer, *visits: _Visit) -> tuple[bool, list[str]]:
+    """Whether the last request read the handbook, and the JSON of each request."""
+    sim = simulator(reply("Noted."), reply("Noted."))
+    client = sim.client()
+    for visit in visits:
+        request = answer(_handbook(), *copy.deepcopy(visit))
+        usage = client.messages.create(**request | {"model": MODEL}).usage
+    sent = [json.dumps(body) for body in sim.requests]
+    alone = client.messages.count_tokens(model=MODEL, messages=ask(_handbook())["messages"])
+    return (usage.cache_read_input_tokens or 0) >= alone.input_tokens, sent
+
+
+def _left_out(sent: str, visit: _Visit) -> list[str]:
+    wanted = {"the handbook": _handbook(), "the question": visit.question, "the time": visit.now}
+    for each in visit.tools:
+        wanted[f"the tool {each['name']}"] = each["name"]
+    return [name for name, part in wanted.items() if json.dumps(part)[1:-1] not in sent]
+
+
+def _asked_twice(first: _Visit, second: _Visit, answer: Answer) -> Json:
+    hit, sent = _send_both(answer, first, second)
+    # The change is to blame only if the same arguments, twice, give a hit.
+    repeat_hits, repeated = _send_both(answer, first, first)
+    if hit:
+        outcome = _READS
+    elif repeat_hits:
+        outcome = _CHANGED
+    elif "cache_control" not in repeated[0]:
+        outcome = _NO_BREAKPOINT
+    elif repeated[0] != repeated[1]:
+        outcome = _UNSTABLE
+    else:
+        outcome = _NOT_COVERED
+    return {"left out": _left_out(sent[-1], second), "second request": outcome}
+
+
+def _outcome_is(outcome: str, got: Json) -> bool:
+    return bool(got["second request"] == outcome)
+
+
+_REQUEST_MISTAKES = [
+    (
+        lambda got: got["left out"],
+        "Something is missing from the request. Send all four arguments: move what changes, but "
+        "do not drop it.",
+    ),
+    (
+        partial(_outcome_is, _NO_BREAKPOINT),
+        "The request has no `cache_control`. Put a breakpoint on the handbook's block.",
+    ),
+    (
+        partial(_outcome_is, _UNSTABLE),
+        "The same arguments gave two different requests. Remove the nonce, or whatever else "
+        "changes by itself.",
+    ),
+    (
+        partial(_outcome_is, _NOT_COVERED),
+        "No breakpoint covers the whole handbook. A breakpoint caches only its own block and what "
+        "comes before it.",
+    ),
+]
+
+
+@exercise(
+    returns=dict,
+    hints=[
+        "Three things can change between calls. Which of them come before the breakpoint now?",
+        "The order is `tools`, `system`, `messages`. The time and the question can go after the "
+        "handbook. The tools cannot, so they must always be in the same order.",
+        "Sort the tools by name. In `system`, put the marked handbook first, and then a plain "
+        "block with the time. Send the question with no breakpoint.",
+    ],
+    why="Everything up to the breakpoint must be the same in each request. The time and the "
+    "question go after it. Tools always come first, so sorting is the way to keep them the same.",
+)
 def cacheable_request() -> Iterator[Case]:
     tools = [tool("count_words", text="string"), tool("look_up", word="string")]
-    first = (tools, "Is it grey or gray?", "09:00:00")
-    for title, second, hint in [
-        (
-            "the same request twice",
-            first,
-            "Nothing was cached. Put `cache_control` on the block that holds the handbook.",
-        ),
-        (
-            "a new question",
-            (tools, "May I underline a title?", "09:00:00"),
-            "An entry is written only at a marker, and yours comes after the question. Mark the handbook.",
-        ),
-        (
-            "a new time",
-            (tools, "Is it grey or gray?", "09:00:07"),
-            "The time is still inside the marked prefix. Move it to a block after the marker.",
-        ),
-        (
-            "the tools in another order",
-            (tools[::-1], *first[1:]),
-            "Tools come first in the prefix, and their order counts. Sort them by name.",
-        ),
-    ]:
-        names = [t["name"] for t in second[0]]
-        yield Case(
+    tools.append(tool("find_section", title="string"))
+    first = _Visit(tools, "Is it grey or gray?", "09:00:00")
+
+    def case(title: str, second: _Visit, rule: str, if_changed: str = "") -> Case:
+        mistakes = list(_REQUEST_MISTAKES)
+        if if_changed:
+            mistakes.append((partial(_outcome_is, _CHANGED), if_changed))
+        return Case(
             title,
-            f"`{first[1]}` at {first[2]} with the tools `{[t['name'] for t in tools]}`, "
-            f"then `{second[1]}` at {second[2]} with `{names}`",
+            f"{first}, and then {second}",
             partial(_asked_twice, first, second),
-            {"handbook read": True, "left out": []},
-            hint,
-            [
-                (
-                    lambda got: got["left out"],
-                    "The model must still be given everything. Move what changes; do not drop it.",
-                ),
-            ],
+            {"left out": [], "second request": _READS},
+            rule=rule,
+            mistakes=mistakes,
         )
 
+    yield case(
+        "the same request twice",
+        first,
+        "The model is given all four things, and the second request reads the handbook.",
+    )
+    yield case(
+        "a new question",
+        first._replace(question="May I underline a title?"),
+        "The handbook is read even when the question changes.",
+        "The question is inside the cached prefix. Put a breakpoint after the handbook and before "
+        "the question.",
+    )
+    yield case(
+        "a new time",
+        first._replace(now="09:00:07"),
+        "The handbook is read even when the time changes.",
+        "The time is inside the cached prefix. Move it to a block after the breakpoint.",
+    )
+    yield case(
+        "the tools in another order",
+        first._replace(tools=tools[::-1]),
+        "The handbook is read even when the same tools come in another order.",
+        "The order of the tools changed the prefix. Sort them by name.",
+    )
 
-def _gist(messages: Any) -> list[Any]:
-    """A history without its markers, and with each string as the block that it stands for."""
-    return [
-        (m["role"], [{k: b[k] for k in b.keys() - _MARKER} for b in blocks_of(m["content"])])
-        for m in plain(messages)
-    ]
+
+def _without_breakpoints(messages: list[Json]) -> list[Any]:
+    """The roles and blocks of a history. A string becomes the block that it stands for."""
+    turns = []
+    for message in copy.deepcopy(messages):
+        blocks = blocks_of(message["content"])
+        for block in blocks:
+            block.pop("cache_control", None)
+        turns.append((message["role"], blocks))
+    return turns
 
 
-def _conversation(turns: list[Any], answer: Answer) -> Json:
+def _conversation(exchanges: list[tuple[Any, Any]], answer: Answer) -> Json:
     """Keep what the answer returns as the history, as a chat loop does, and add each turn to it."""
+    sim = simulator()
     history: list[Json] = []
-    sim, intact, whole, hits, cached = simulator(), True, True, True, 0
-    for n, content in enumerate(copy.deepcopy(turns)):
-        if isinstance(content, list) and content[0]["type"] == "tool_result":
-            history[-1]["content"] += [call("look_up", {}, b["tool_use_id"]) for b in content]
-        history.append({"role": "user", "content": content})
-        before = _gist(history)
+    result = {"same conversation": True, "breakpoint on the last block": True, "cache read": True}
+    cached = 0
+    for asked, answered in copy.deepcopy(exchanges):
+        history.append({"role": "user", "content": asked})
+        before = _without_breakpoints(history)
         history = plain(answer(history))
-        request = ask(system=_handbook(), messages=history, tools=[tool("look_up")])
+        if _without_breakpoints(history) != before:
+            return result | {"same conversation": False}
+        if not blocks_of(history[-1]["content"])[-1].get("cache_control"):
+            return result | {"breakpoint on the last block": False}
+
         sim.queue(reply("Noted."))
+        request = ask(system=_handbook(), messages=history, tools=[tool("look_up")])
         usage = sim.client().messages.create(**request).usage
-        read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
-        intact &= _gist(history) == before
-        whole &= usage.input_tokens < 10  # the few tokens that open the reply are never cached
-        hits &= not n or 0 < read == cached
-        cached = read + written
-        history.append({"role": "assistant", "content": [text("Noted.")]})
-    return {"same conversation": intact, "cached to the end": whole, "earlier turns read": hits}
+        if (usage.cache_read_input_tokens or 0) != cached:
+            return result | {"cache read": False}
+        cached += usage.cache_creation_input_tokens or 0
+        history.append({"role": "assistant", "content": answered})
+    return result
 
 
-@exercise(returns=list)
+_HISTORY_MISTAKES = [
+    (
+        lambda got: not got["same conversation"],
+        "The conversation was changed. Only the breakpoints may change: keep every message, "
+        "block and word.",
+    ),
+    (
+        lambda got: not got["breakpoint on the last block"],
+        "The last block of the last message has no `cache_control`. The cache stops at the "
+        "breakpoint, so put it there, whatever the type of the block.",
+    ),
+    (
+        raised(anthropic.BadRequestError, "maximum of 4"),
+        "The request has more than four breakpoints. Remove the old ones.",
+    ),
+]
+
+
+@exercise(
+    returns=list,
+    hints=[
+        "There are two jobs: adding one breakpoint, and removing the old ones. Which block must "
+        "have it, if the whole conversation is to be cached?",
+        "A string has no place for `cache_control`. `[block(text)]` means the same, and has one.",
+        "Loop over the messages. Turn a string `content` into a list of one block. Remove "
+        "`cache_control` from every block. Then add it to the last block of the last message, and "
+        "return the messages.",
+    ],
+    why="One breakpoint is enough, because the API looks back from it to the previous turn's "
+    "entry. Removing an old breakpoint does not change the prefix. The copy keeps the caller's "
+    "list as it was, which is a good habit but not required here.",
+)
 def move_marker() -> Iterator[Case]:
+    def case(title: str, given: str, exchanges: list[tuple[Any, Any]], rule: str) -> Case:
+        expected = {
+            "same conversation": True,
+            "breakpoint on the last block": True,
+            "cache read": True,
+        }
+        run = partial(_conversation, exchanges)
+        return Case(title, given, run, expected, rule=rule, mistakes=_HISTORY_MISTAKES)
+
     questions = [f"What does section {n} of the handbook ask of an author?" for n in range(1, 8)]
-    results = [
-        {"type": "tool_result", "tool_use_id": id, "content": "It is in the dictionary."}
-        for id in ("toolu_a", "toolu_b")
-    ]
-    blocks = [[text(question)] for question in questions]
-    cases: list[tuple[str, str, list[Any], str]] = [
-        (
-            "two turns",
-            "a conversation of two questions, each a list of one text block",
-            blocks[:2],
-            "Put the marker on the last block of the last message, and return the history.",
-        ),
-        (
-            "content that is a string",
-            "two questions, each with a plain string as its `content`",
-            questions[:2],
-            "A string cannot carry a marker. Turn it into a list of one text block first.",
-        ),
-        (
-            "a turn of two tool results",
-            "a question, two calls, and a message with both results",
-            [blocks[0], results],
-            "The cache stops at the marker. Mark the last block of the message, whatever its type.",
-        ),
-        (
-            "seven turns",
-            "seven questions, each added to the history that you returned for the one before",
-            blocks,
-            "A request may have four markers at most. Take the old ones off.",
-        ),
-    ]
-    for title, given, turns, hint in cases:
-        yield Case(
-            title,
-            given,
-            partial(_conversation, turns),
-            {"same conversation": True, "cached to the end": True, "earlier turns read": True},
-            hint,
-            [
-                (
-                    lambda got: not got["same conversation"],
-                    "Only the markers may change. Keep every message, block and word.",
-                )
-            ],
-        )
+    noted = [text("Noted.")]
+    in_blocks = [([text(question)], noted) for question in questions]
+    yield case(
+        "two turns",
+        "a conversation of two questions, each a list of one text block",
+        in_blocks[:2],
+        "Return the same conversation, with a breakpoint placed so that all of it is cached.",
+    )
+    yield case(
+        "content that is a string",
+        "two questions and an answer, each with a plain string as its `content`",
+        [(question, "Noted.") for question in questions[:2]],
+        "The `content` of any message can be a string.",
+    )
+
+    ids = ["toolu_a", "toolu_b"]
+    calls = [call("look_up", {}, id) for id in ids]
+    results = [{"type": "tool_result", "tool_use_id": id, "content": "Found."} for id in ids]
+    yield case(
+        "a turn of two tool results",
+        "a question, two calls, and a message with both results",
+        [([text(questions[0])], calls), (results, noted)],
+        "All of the conversation is cached, whatever blocks its last message has.",
+    )
+    yield case(
+        "seven turns",
+        "seven questions of two blocks each, added to the history that you returned the turn before",
+        [([text("One more question."), text(question)], noted) for question in questions],
+        "The messages still have your earlier breakpoints, and a request may have only four.",
+    )
 
 
-def _billed(read: int | None, written: int | None, rest: int, model: str) -> Message:
-    usage: Any = {"input_tokens": rest, "output_tokens": 100}
-    usage |= {"cache_read_input_tokens": read, "cache_creation_input_tokens": written}
-    return Message.construct(id="msg_sim", role="assistant", content=[], model=model, usage=usage)
+class _Bill(NamedTuple):
+    """The input of one reply, in tokens."""
+
+    read: int | None
+    written: int | None
+    plain: int
+    model: str = MODEL
+    ttl: str = "5m"
+
+    @property
+    def size(self) -> int:
+        return (self.read or 0) + (self.written or 0) + self.plain
+
+    def message(self) -> Message:
+        usage: Any = {
+            "input_tokens": self.plain,
+            "output_tokens": 2000,
+            "cache_read_input_tokens": self.read,
+            "cache_creation_input_tokens": self.written,
+        }
+        if self.written:
+            by_ttl = {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 0}
+            usage["cache_creation"] = by_ttl | {f"ephemeral_{self.ttl}_input_tokens": self.written}
+        return Message.construct(role="assistant", content=[], model=self.model, usage=usage)
+
+    def saved(self) -> float:
+        all_plain = {"input_tokens": self.size, "output_tokens": 2000}
+        return cost(all_plain, self.model) - cost(self.message().usage, self.model)
 
 
-def _reported(replies: list[Message], answer: Answer) -> Json:
-    hit_rate, saved = answer(copy.deepcopy(replies))
-    return {"hit rate": round(hit_rate, 4), "USD saved": round(saved, 8)}
+# An answer may round the rate to two places, and the dollars to four.
+_TOLERANCE = {"hit rate": 0.0051, "USD saved": 0.000051}
 
 
-@exercise(returns=tuple | list)
+def _near(key: str, value: float, got: float) -> bool:
+    return bool(abs(got - value) <= _TOLERANCE[key])
+
+
+def _gave(key: str, value: float) -> Any:
+    """The sign of a mistake that gives this figure."""
+    return lambda got: _near(key, value, got[key])
+
+
+def _reported(bills: list[_Bill], answer: Answer) -> Json:
+    hit_rate, saved = answer([bill.message() for bill in bills])
+    return {"hit rate": hit_rate, "USD saved": saved}
+
+
+def _report_case(title: str, bills: list[_Bill], rule: str, *mistakes: Any) -> Case:
+    rate = sum(bill.read or 0 for bill in bills) / sum(bill.size for bill in bills)
+    saved = sum(bill.saved() for bill in bills)
+    rows = [(bill.read, bill.written, bill.plain) for bill in bills]
+    models = " and ".join(dict.fromkeys(bill.model for bill in bills))
+    return Case(
+        title,
+        f"replies of {models} whose (read, written, plain) tokens are `{rows}`, with 2,000 out each",
+        partial(_reported, bills),
+        {
+            "hit rate": Expect(f"about {rate:.2f}", partial(_near, "hit rate", rate)),
+            "USD saved": Expect(f"about {saved:.4f}", partial(_near, "USD saved", saved)),
+        },
+        rule=rule,
+        mistakes=mistakes,
+    )
+
+
+@exercise(
+    returns=tuple | list,
+    hints=[
+        "What would each reply have cost with no cache? All three parts of its input would be plain.",
+        "Keep three totals: the tokens read, all input tokens, and the dollars saved. "
+        "`counts(reply)` gives the three parts of one reply's input.",
+        "For each reply, add the three counts to get its size. Price a dict with that size as "
+        "`input_tokens` and the same `output_tokens`. Subtract the price of `reply.usage`. After "
+        "the loop, divide the tokens read by all input tokens.",
+    ],
+    why="The tokens are added first and divided once, so a large request counts for more than a "
+    "small one. `msglab.cost` gives both prices, so the code is right for any model and either TTL.",
+)
 def cache_report() -> Iterator[Case]:
-    cases: list[tuple[str, list[Any], str, str]] = [
+    write, hit = _Bill(0, 40_000, 10_000), _Bill(40_000, 0, 10_000)
+    saved_by_reads = 3 * hit.saved()
+    yield _report_case(
+        "a write and three reads",
+        [write, hit, hit, hit],
+        "Return the share of all input tokens that were read, and then the USD saved.",
         (
-            "a write and three reads",
-            [(0, 4000, 1000), *[(4000, 0, 1000)] * 3],
-            MODEL,
-            "Return a pair: the hit rate, then the cost with all the input plain less the real cost.",
+            _gave("hit rate", 120_000 / 40_000),
+            "You divided by `input_tokens`, which is only the plain part. Add all three counts.",
+        ),
+        (_gave("hit rate", 60), "That is a percentage. Return a share from 0 to 1."),
+        (_gave("USD saved", 0.6), "The pair is in the wrong order. The hit rate comes first."),
+        (
+            _gave("USD saved", saved_by_reads),
+            "That is only what the reads saved. A write costs more than plain input, so count that too.",
         ),
         (
-            "requests of different sizes",
-            [(0, 9000, 0), (9000, 0, 0), (0, 0, 2000)],
-            MODEL,
-            "Add up the tokens first, and divide once. An average of rates gives a small request too much say.",
+            _gave("USD saved", -(saved_by_reads + write.saved())),
+            "The saving has the wrong sign. Subtract the real cost from the cost with no cache.",
         ),
+    )
+    yield _report_case(
+        "requests of different sizes",
+        [_Bill(0, 90_000, 0), _Bill(90_000, 0, 0), _Bill(0, 0, 20_000)],
+        "The hit rate is a share of all the input tokens, over all the replies.",
         (
-            "writes that nobody reads",
-            [(0, 4000, 1000)] * 2,
-            MODEL,
-            "A cache that never hits loses money, so the saving is below zero.",
+            _gave("hit rate", 1 / 3),
+            "Each request counted equally, whatever its size. Add up the tokens first, and divide once.",
         ),
+    )
+    yield _report_case(
+        "writes that nobody reads",
+        [write, write],
+        "The saving can be negative.",
         (
-            "another model",
-            [(0, 4000, 1000), (4000, 0, 1000)],
-            "claude-fable-5-2",
-            "Prices differ by model, and a read is not always a tenth. Give `reply.model` to `msglab.cost`.",
+            _gave("USD saved", 0),
+            "The saving is 0, but these writes lost money. Let it be negative.",
         ),
-        (
-            "counts that are None",
-            [(None, None, 500)],
-            MODEL,
-            "The two cache counts may be `None`. Read that as 0.",
-        ),
-    ]
-    for n, (title, rows, model, hint) in enumerate(cases):
-        replies = [_billed(read, written, rest, model) for read, written, rest in rows]
-        totals = [sum(filter(None, row)) for row in rows]
-        rate = round(sum(row[0] or 0 for row in rows) / sum(totals), 4)
-        uncached = sum(cost({"input_tokens": t, "output_tokens": 100}, model) for t in totals)
-        saved = round(uncached - sum(cost(r.usage, model) for r in replies), 8)
-        mistakes = [
-            (
-                lambda got, rate=rate: got["hit rate"] != rate,
-                "The hit rate is tokens read over all input, and `input_tokens` is only the plain part. Add all three.",
-            ),
-            (
-                lambda got, saved=saved: got["USD saved"] > saved,
-                "That saving is too large. A write costs more than plain input, and output costs the same either way.",
-            ),
-        ]
-        yield Case(
-            title,
-            f"replies of {model} whose (read, written, plain) tokens are `{rows}`, with 100 out each",
-            partial(_reported, replies),
-            {"hit rate": rate, "USD saved": saved},
-            hint,
-            () if n else mistakes,
-        )
+    )
+    yield _report_case(
+        "two models",
+        [write._replace(model="claude-sonnet-5-6"), hit._replace(model="claude-sonnet-5-6"), hit],
+        "Each reply is priced for its own model, `reply.model`.",
+    )
+    yield _report_case(
+        "a write with a TTL of one hour",
+        [write._replace(ttl="1h"), hit],
+        "The real cost is the price of the reply's `usage`, which says what kind of write it was.",
+    )
+    yield _report_case(
+        "counts that are None",
+        [_Bill(None, None, 500)],
+        "The cache counts may be `None`, which means 0.",
+    )

@@ -2,21 +2,21 @@
 # title = "Prompt caching"
 # question = "Why do I pay again for the same prompt?"
 # minutes = 40
-# marks = "First hit 7, five misses 22, conversations 32"
-# mistakes = "A timestamp ahead of the marker; the marker on the question; markers piling up past four"
+# marks = "First hit 7, five experiments 22, conversations 32"
+# mistakes = "A timestamp before the breakpoint; the breakpoint on the question; more than four breakpoints"
 # ///
 
 # %% [markdown]
-# A small press runs a help desk for its authors. Every request carries the same long style handbook
-# and one short question, so nearly the whole bill is for reading the handbook again. You turn
-# caching on. The answers are as good as ever, there is no error and no warning, and the bill goes
-# **up** by a quarter. **How do you know whether the cache is working, and why it is not?**
+# A small publisher runs a help desk for its authors. Every request has the same long style handbook
+# and one short question. So nearly the whole bill is for reading the handbook again. You turn caching
+# on. The answers are as good as before, and there is no error and no warning. But the bill goes **up**
+# by a quarter. **How do you know if the cache is working? And if it is not, why not?**
 #
 # By the end you will be able to:
 #
 # - cache the stable part of a request, and prove from `usage` that it was read;
-# - recognise the common ways to miss, and find the character that did it;
-# - cache a growing conversation, and work out when caching pays.
+# - recognise the common ways to miss the cache, and find the character that caused a miss;
+# - cache a growing conversation, and calculate when caching saves money.
 #
 # *About 40 minutes. It uses `usage` from [lesson 01](01_messages.ipynb), the tools of
 # [lesson 03](03_tool_round_trips.ipynb) and `record` from [lesson 04](04_streaming.ipynb).*
@@ -28,10 +28,11 @@ import secrets
 import anthropic
 
 import msglab
-from msglab import MODEL, views
+from msglab import views
 
 client = msglab.connect()
 print(msglab.describe(client))
+MODEL = msglab.model_with("short_cache", "thinking_off")
 
 # %% [markdown]
 # ## Paying for the same pages again
@@ -55,25 +56,28 @@ def request_for(system, question, **options):
 
 # %%
 reply = client.messages.create(**request_for(HANDBOOK, DATES))
-print("".join(part.text for part in reply.content if part.type == "text"))
+for part in reply.content:
+    if part.type == "text":
+        print(part.text)
 print(f"{reply.usage.input_tokens:,} tokens in, {reply.usage.output_tokens} out")
-
-assert reply.usage.input_tokens > 5 * reply.usage.output_tokens
 
 
 # %% [markdown]
-# Thousands of tokens in, for one line out. The API keeps no conversation for you, so the next
-# question pays for them all again. What it *can* keep, for a few minutes, is the work of having read
-# them. That is the **prompt cache**.
+# That is thousands of tokens in, for one line out. The API keeps no conversation for you, so the next
+# question pays for them all again. But it *can* keep the work of reading them, for a few minutes. That
+# is the **prompt cache**.
 #
 # ## Mark what to keep
 #
-# The API reads a request in a fixed order, however you arrange the arguments: **`tools`, then
-# `system`, then `messages`**. Put `cache_control` on a block, and it stores everything from the very
-# start to the end of that block. We call that field a **marker**, and what it covers a **prefix**. A
-# later request that begins with exactly the same prefix reads it back at a fraction of the price.
+# The API reads a request in a fixed order: **`tools`, then `system`, then `messages`**. The order of
+# your arguments does not matter. Put `cache_control` on a block, and the API stores everything from
+# the start of the request to the end of that block.
 #
-# A plain string has nowhere to put a marker, so `system` becomes a list of blocks.
+# The marked block is a **breakpoint**. The part that it covers is a **prefix**, and the stored copy is
+# an **entry**. A later request with exactly the same prefix reads the entry, at a much lower price.
+# That is a **hit**. Otherwise it is a **miss**.
+#
+# A plain string has no place for `cache_control`, so `system` becomes a list of blocks.
 
 
 # %%
@@ -86,13 +90,11 @@ def marked(text, ttl="5m"):
 
 
 # %% [markdown]
-# One precaution before we experiment. The cache lives on the server, and outlasts your cell and even
-# your kernel. Run an experiment twice, and its "first" request would find what the last run left
-# behind. So each experiment opens its prefix with a **nonce**: a random text, made afresh in that
-# cell, which no earlier request can have begun with. Its length is fixed, so that the counts stay
-# comparable from run to run.
+# The cache is on the server, so it is still there after your cell ends, or your kernel restarts. If
+# you ran an experiment twice, its "first" request would find the entry from the last run. So each
+# experiment begins its prefix with a **nonce**: a new random text that no earlier request has used.
 #
-# This belongs in the laboratory only. In a real program it is the very bug that we are about to hunt.
+# A nonce is only for experiments. In a real program it would cause misses.
 
 
 # %%
@@ -101,14 +103,14 @@ def nonce():
 
 
 # %% [markdown]
-# The reply's text will not tell you what the cache did. Only `usage` does, by dividing the input
-# three ways:
+# The reply's text does not tell you what the cache did. Only `usage` does. It divides the input into
+# three parts:
 #
-# | We will say | Field of `usage` | Price on Haiku 5.5, against plain input |
+# | We will say | Field of `usage` | Price on Haiku 5.5, compared with plain input |
 # |---|---|---|
 # | **read** | `cache_read_input_tokens` | a tenth |
 # | **written** | `cache_creation_input_tokens` | a quarter more |
-# | **plain** | `input_tokens` | the usual |
+# | **plain** | `input_tokens` | the normal price |
 #
 # `send` makes some requests, one after another, and prints those three counts for each.
 
@@ -121,128 +123,134 @@ def counts(reply):
 
 
 def send(client, *requests):
-    replies = [client.messages.create(**request) for request in requests]
-    print(*map(counts, replies), sep="\n")
+    replies = []
+    for request in requests:
+        reply = client.messages.create(**request)
+        print(counts(reply))
+        replies.append(reply)
     return replies
 
 
 # %% [markdown]
 # > **Predict.** We ask about dates twice, and then about blurbs. Which requests write, and which
-# > read? Does the new question spoil anything?
+# > read? Does the new question cause a miss?
 
 # %%
 system = [nonce(), marked(HANDBOOK)]
-good = send(client, *[request_for(system, question) for question in (DATES, DATES, BLURB)])
+dates, blurb = request_for(system, DATES), request_for(system, BLURB)
+desk = send(client, dates, dates, blurb)
 
-first, again, other = map(counts, good)
-assert first["read"] == 0 and first["written"] == again["read"] == other["read"] > 0
-assert sum(first.values()) == sum(again.values()), "the same request has the same total"
-views.cache_chart(good)
+views.cache_chart(desk)
 
 # %% [markdown]
-# The first request writes, and the others read. The new question does no harm, since it comes
-# *after* the marker. Notice that a hit's bar is no shorter: the model still gets every token, and
-# still writes a new answer each time. Only the price has changed.
+# The first request writes, and the others read. The new question does no harm, because it comes
+# *after* the breakpoint. A hit's bar is not shorter: the model still gets every token, and it still
+# writes a new answer each time. Only the price has changed.
 #
-# Notice too how small `input_tokens` has become. It now counts just the plain part, and **the size
-# of a request is the sum of all three**.
+# Notice how small `input_tokens` has become. It counts only the plain part, and **the size of a
+# request is the sum of all three**.
 #
-# ## Five ways to miss
+# Live, you may sometimes get a miss where this lesson describes a hit. If so, run the cell again.
 #
-# ### 1. Something changes near the front
+# ## Five experiments
 #
-# The desk should know what time it is, and the top of the system prompt seems the natural place to
-# say so.
+# ### 1. A clock in the system prompt
 #
-# > **Predict.** Two requests, seven seconds apart. They differ by one character in several thousand.
-# > How much of the handbook does the second one read?
+# The desk should know what time it is. The top of the system prompt seems a natural place for that.
+#
+# > **Predict.** We send two requests, with times seven seconds apart. They differ by one character in
+# > several thousand. How much of the handbook does the second one read?
 
 # %%
-run = nonce()
-stamped = [
-    request_for([run, marked(f"The time is {now}.\n\n{HANDBOOK}")], DATES)
-    for now in ("09:00:00", "09:00:07")
-]
-bad = send(client, *stamped)
+run, time_first = nonce(), []
+for now in ("09:00:00", "09:00:07"):
+    system = [run, marked(f"The time is {now}.\n\n{HANDBOOK}")]
+    time_first.append(request_for(system, DATES))
 
-assert counts(bad[1])["read"] == 0 and counts(bad[1])["written"] > 0
+desk_with_clock = send(client, *time_first)
 
 # %% [markdown]
-# None of it. Every request writes, at a quarter more than the plain price, and nobody ever reads:
-# there is the bill that went up. A match must be **exact, and from the start**. A request id or the
-# user's name in that place would do the same.
+# None of it. Every request writes, at a quarter more than the plain price, and no request reads. That
+# is why the bill went up. A match must be **exact, and from the start**. A request id or the user's
+# name in that place would do the same.
 #
 # `msglab.explain_cache(before, after)` compares two requests, without sending them, and says why the
-# second would miss. `views.prefix_diff` draws their blocks above its verdict. (`system.0` is our
+# second would miss. `views.prefix_diff` shows that explanation with their blocks. (`system.0` is our
 # nonce.)
 
 # %%
-assert msglab.explain_cache(*stamped).reason == "system_changed"
-views.prefix_diff(*stamped)
+views.prefix_diff(*time_first)
 
 # %% [markdown]
-# The cure is the one rule of this lesson: **stable things first, changing things last, and the
-# marker between them**. The model can read the time just as well after the handbook.
+# The fix is the main rule of this lesson: **stable things first, changing things last, and the
+# breakpoint between them**. The model can read the time just as well after the handbook.
 
 # %%
-run = nonce()
-mended = [
-    request_for([run, marked(HANDBOOK), block(f"The time is {now}.")], DATES)
-    for now in ("09:00:00", "09:00:07")
-]
-assert counts(send(client, *mended)[1])["read"] > 0
-views.prefix_diff(*mended)
+run, time_last = nonce(), []
+for now in ("09:00:00", "09:00:07"):
+    system = [run, marked(HANDBOOK), block(f"The time is {now}.")]
+    time_last.append(request_for(system, DATES))
+
+send(client, *time_last)
+views.prefix_diff(*time_last)
 
 # %% [markdown]
-# ### 2. The marker is on the part that changes
+# ### 2. A breakpoint at the very end
 #
-# If a marker caches all that comes before it, why not put it at the very end, and cache everything?
+# A breakpoint caches all that comes before it. So why not put it on the question, and cache everything?
 #
-# > **Predict.** The handbook is the same in both requests, and lies ahead of the marker. Is it read?
+# > **Predict.** The handbook is the same in both requests, and it is before the breakpoint. Is it read?
 
 # %%
 system = [nonce(), block(HANDBOOK)]
-late = [request_for(system, [marked(question)]) for question in (DATES, BLURB)]
+dates = request_for(system, [marked(DATES)])
+blurb = request_for(system, [marked(BLURB)])
 
-assert counts(send(client, *late)[1])["read"] == 0
-views.prefix_diff(*late)
+send(client, dates, blurb)
+views.prefix_diff(dates, blurb)
 
 # %% [markdown]
-# No. **An entry is written only at a marker.** The first request stored "the handbook and the
-# question about dates" as one thing, and nothing ever stored the handbook alone.
+# No. **An entry is written only at a breakpoint.** The first request stored "the handbook and the
+# question about dates" as one entry. Nothing stored the handbook alone.
 #
-# ### 3. The tools move
+# ### 3. The same tools in another order
 #
-# Tools are at the very front, ahead of `system`, so here our nonce goes in a dummy first tool. We
-# send two real ones after it, then swap them, as happens when tools are gathered from a `set` or
-# from plug-ins that load in any order. Then we put them back and reword a description.
-#
-# > **Predict.** The marker is on the handbook, and `system` never changes. Which requests read it?
+# We send two tools, and then swap them. That happens when tools come from a `set`, or from plug-ins
+# that load in any order. Then we put them back, and add one word to a description. (In this
+# experiment, the nonce is in an unused first tool.)
 
 # %%
 schema = {"type": "object", "properties": {"text": {"type": "string"}}}
+unused = {"name": "unused", "description": "", "input_schema": schema}
 look_up = {"name": "look_up", "description": "Look up a word.", "input_schema": schema}
 count_words = {"name": "count_words", "description": "Count words.", "input_schema": schema}
 reworded = {**count_words, "description": "Count the words."}
 
-dummy = {"name": "unused", "description": nonce()["text"], "input_schema": schema}
-kits = [look_up, count_words], [count_words, look_up], [look_up, reworded]
-tooled = [request_for([marked(HANDBOOK)], DATES, tools=[dummy, *kit]) for kit in kits]
-
-assert [counts(reply)["read"] for reply in send(client, *tooled)] == [0, 0, 0]
-views.prefix_diff(tooled[0], tooled[1])
-
 # %% [markdown]
-# None. A change loses everything from that point on, and tools come before everything. The subtlest
-# case is a schema whose keys come out in another order. Python calls the two requests equal, so a
-# test with `==` passes, but the model is given different text.
+# > **Predict.** The breakpoint is on the handbook, and `system` never changes. Which requests read it?
 
 # %%
-turned = copy.deepcopy(tooled[0])
-turned["tools"][2] = {**count_words, "input_schema": dict(reversed(schema.items()))}
+unused["description"] = nonce()["text"]
+system = [marked(HANDBOOK)]
+original = request_for(system, DATES, tools=[unused, look_up, count_words])
+swapped = request_for(system, DATES, tools=[unused, count_words, look_up])
+edited = request_for(system, DATES, tools=[unused, look_up, reworded])
 
-assert turned == tooled[0]
-msglab.explain_cache(tooled[0], turned)
+send(client, original, swapped, edited)
+views.prefix_diff(original, swapped)
+
+# %% [markdown]
+# None. A change loses everything after it, and tools come before everything else.
+#
+# The hardest case to see is a schema whose keys come in another order. Python says that the two
+# requests are equal, so a test with `==` passes. But the model is given different text.
+
+# %%
+reordered = copy.deepcopy(original)
+reordered["tools"][-1]["input_schema"] = dict(reversed(schema.items()))
+
+print("Equal in Python:", reordered == original)
+msglab.explain_cache(original, reordered)
 
 # %% [markdown]
 # Some settings count as part of the prefix too:
@@ -252,56 +260,59 @@ msglab.explain_cache(tooled[0], turned)
 # | The model, any tool, or the order of the tools | everything |
 # | The system prompt | `system` and `messages` |
 # | `tool_choice`, or whether there are images | `messages` |
-# | The thinking settings | `messages`, and on some models everything |
+# | The thinking settings, or the effort | `messages`, and on some models everything |
 # | An earlier message | `messages`, from there on |
 #
-# ### 4. The prefix is too short
+# ### 4. Only the start of the handbook
 #
-# > **Predict.** We mark only the opening paragraph of the handbook. Do we get an error, a write, or
-# > something else?
+# > **Predict.** We send only the first 400 characters, with a breakpoint, twice. Do we get an error, a
+# > write and a read, or something else?
 
 # %%
-short = request_for([nonce(), marked(HANDBOOK[:400])], DATES)
-for reply in send(client, short, short):
-    assert counts(reply)["read"] == counts(reply)["written"] == 0
+excerpt = request_for([nonce(), marked(HANDBOOK[:400])], DATES)
 
-msglab.explain_cache(short, short)
+send(client, excerpt, excerpt)
+msglab.explain_cache(excerpt, excerpt)
 
 # %% [markdown]
-# The marker is ignored, in silence. Each model has a minimum: 512 tokens on Haiku 5.5, and as much
-# as 4,096 on some older ones. This miss has a signature of its own. **Two zeros mean that nothing
-# is being cached; writes without reads mean that the prefix keeps changing**, or that you came too
-# late.
+# The breakpoint is ignored, with no warning. Each model has a minimum size for a prefix: 512 tokens on
+# Haiku 5.5, and as much as 4,096 on some older models. You can recognise this miss from `usage`. **Two
+# zeros mean that nothing is being cached.** In the earlier misses, each request wrote an entry.
 #
-# ### 5. You come too late
+# > **Try it.** Change `400` to `1000`, and then to `3000`. Which of them is long enough?
 #
-# An entry lives for five minutes. To spare you the wait, this cell makes a simulator of its own,
-# whose clock `sim.advance` can wind forward.
+# ### 5. A quiet desk
+#
+# An entry has a **time to live** (TTL) of five minutes. So that you do not have to wait, this cell
+# makes its own simulator. `sim.advance` moves its clock forward.
 #
 # > **Predict.** We ask at 0, 4, 8 and 14 minutes. The third request comes eight minutes after the
 # > write. Does it hit?
 
 # %%
 sim = msglab.Simulator(realtime=False)
-request, timed = request_for([nonce(), marked(HANDBOOK)], DATES), {}
+request = request_for([marked(HANDBOOK, "5m")], DATES)
+timed = {}
 for minute in (0, 4, 8, 14):
     sim.advance(max(0, 60 * minute - sim.clock.now()))
     timed[f"minute {minute}"] = sim.client().messages.create(**request)
 
-assert [counts(reply)["read"] > 0 for reply in timed.values()] == [False, True, True, False]
-views.cache_chart(timed, "One request, sent four times")
+views.cache_chart(timed, "One request, sent again and again")
 
 # %% [markdown]
-# It does, because **each hit starts the five minutes again**, for nothing. A busy desk writes once
-# and reads all day. It was the six quiet minutes that lost the entry. For slower traffic there is
-# `"ttl": "1h"`, as in `marked(HANDBOOK, "1h")`, whose write costs twice the plain price.
+# It does, because **each hit starts the five minutes again**, at no extra cost. A busy desk writes once
+# and reads all day. The entry expired in the six quiet minutes before the last request. For slower
+# traffic there is `"ttl": "1h"`. Its write costs twice the plain price.
 #
-# You can also come too *early*. An entry is readable only once the reply that writes it has begun,
-# so ten requests fired together at an empty cache all write. Send one first, and then the other nine.
+# > **Try it.** In that cell, change `"5m"` to `"1h"`. What happens at minute 14?
 #
-# ### Exercise 1: mend a prompt that never hits
+# A request can also come too *early*. An entry can be read only after the reply that writes it has
+# begun. So if you send ten requests together to an empty cache, they all write. Send one first, and
+# then the other nine.
 #
-# This function has been in service for a month, and has yet to read a token from the cache.
+# ### Exercise 1: fix a prompt that never hits
+#
+# This function has been in use for a month. It has never read a token from the cache.
 #
 # ```python
 # def cacheable_request(handbook, tools, question, now):
@@ -309,9 +320,9 @@ views.cache_chart(timed, "One request, sent four times")
 #     return request_for(system, [marked(question)], tools=tools)
 # ```
 #
-# Write one that lives up to its name. From one call to the next, the question and the time change,
-# and the same tools may come in another order. The model must still be given all four things, and
-# every request after the first must read the handbook. Use no nonce. *About 3 lines.*
+# Fix it. From one call to the next, the question and the time change, and the same tools may come in
+# another order. The model must still be given all four things. Every request after the first must
+# read the handbook from the cache. Do not use a nonce. *About 3 lines.*
 
 
 # %% tags=["exercise"]
@@ -326,9 +337,9 @@ def cacheable_request(handbook, tools, question, now):
 # %% [markdown]
 # ## Ask the API why
 #
-# `explain_cache` is ours, and needs both requests to hand. The API has a briefer answer of its own.
-# Pass `diagnostics` with the id of the previous reply (`None` the first time), and it names the part
-# in which the two requests first differ. Here is the timestamp again.
+# `explain_cache` belongs to msglab, and it needs both requests. The API has its own, shorter answer.
+# Pass `diagnostics` with the id of the previous reply (`None` the first time). The API then names the
+# part in which the two requests first differ. Here is the clock again.
 
 # %%
 run, previous = nonce(), None
@@ -336,85 +347,96 @@ for now in ("09:00:00", "09:00:07"):
     request = request_for([run, marked(f"The time is {now}.\n\n{HANDBOOK}")], DATES)
     reply = client.messages.create(**request, diagnostics={"previous_message_id": previous})
     previous = reply.id
-    print(reply.diagnostics and reply.diagnostics.to_dict())
+    print(reply.to_dict().get("diagnostics"))
 
 # %% [markdown]
 # `None` means that there was nothing to compare, or no difference. Live, you may also see a
-# `cache_miss_reason` of `None`, which means that the reply was ready before the comparison was. Log
-# this field in production to learn *which part* changed, and compare the requests to learn *where*.
+# `cache_miss_reason` of `None`. That means that the reply was ready before the comparison was. Log
+# this field in production to learn *which part* changed. Compare the requests to learn *where*.
 #
 # ## A conversation that grows
 #
-# A chat resends its whole history on every turn, and each request begins with the one before. That
-# is just what a prefix cache wants, provided that the marker moves along to the newest block.
-# **Automatic caching** does that for you: give `cache_control` to the request itself, and the API
-# marks the last block.
+# A chat sends its whole history on every turn. With **automatic caching**, you give `cache_control` to
+# the request itself, and the API puts a breakpoint on the last block.
 #
-# > **Predict.** A marker on the last block was our second way to miss. Why should it work now? What
+# > **Predict.** A breakpoint on the last block failed in experiment 2. Will it fail in a chat too? What
 # > will the third turn write?
 
 # %%
-system, history, turns = [nonce(), block(HANDBOOK)], [], {}
-for n, question in enumerate((DATES, MARKS, BLURB, ITALICS), 1):
+system = [nonce(), block(HANDBOOK)]
+history, turns = [], []
+for question in (DATES, MARKS, BLURB, ITALICS):
     history.append({"role": "user", "content": question})
     request = request_for(system, question, messages=history)
-    turns[f"turn {n}"] = client.messages.create(**request, cache_control={"type": "ephemeral"})
-    history.append({"role": "assistant", "content": turns[f"turn {n}"].content})
+    reply = client.messages.create(**request, cache_control={"type": "ephemeral"})
+    history.append(reply.to_param())
+    turns.append(reply)
 
-reads = [counts(reply)["read"] for reply in turns.values()]
-assert 0 == reads[0] < reads[1] < reads[2] < reads[3]
 views.cache_chart(turns, "A conversation, cached automatically")
 
 # %% [markdown]
-# Each turn reads all that went before, and writes only the last answer and the new question. It
-# works because the old question is still there: from its marker, the API **looks back** for an entry
-# that an earlier request wrote, and finds the previous turn's. At the help desk, where each question
-# *replaces* the last, automatic caching is the second way to miss, and you need your own marker on
-# the handbook.
+# This time it works. Each turn reads all that came before, and writes only the last answer and the new
+# question. The reason is that the old question is still in the request. From the breakpoint, the API
+# **looks back** for an entry that an earlier request wrote, and it finds the previous turn's.
 #
-# The search goes back 20 positions, counting the marker's own. A position is a block, except that a
-# run of tool calls counts as one, and so does a run of results. We write the next history by hand,
-# and send it to a simulator of its own.
+# At the help desk, each question *replaces* the last one. There, automatic caching misses, as in
+# experiment 2. You need your own breakpoint on the handbook.
 #
-# > **Predict.** An agent marks each of its user's questions, but not the requests of its tool loop.
-# > Eleven round trips pass between two questions. Is the first question's entry found?
+# The API looks back 20 positions, including the breakpoint's own. A position is one block. But tool
+# calls in a row count as one position, and so do results in a row. We write the next history by hand,
+# and send it to a simulator.
+#
+# > **Predict.** An agent puts a breakpoint on its user's newest question, and none in its tool loop.
+# > There are eleven tool round trips between two questions. Is the first question's entry found?
 
 # %%
-before = request_for([nonce(), block(HANDBOOK)], [marked(DATES)], tools=[look_up])
-after = {**before, "messages": [{"role": "user", "content": DATES}]}
+history = [{"role": "user", "content": DATES}]
 for n in range(11):
     call = {"type": "tool_use", "id": f"toolu_{n}", "name": "look_up", "input": {"text": "date"}}
     result = {"type": "tool_result", "tool_use_id": call["id"], "content": "A day, or a fruit."}
-    after["messages"].append({"role": "assistant", "content": [call]})
-    after["messages"].append({"role": "user", "content": [result]})
-after["messages"].append({"role": "user", "content": [marked(BLURB)]})
+    history.append({"role": "assistant", "content": [call]})
+    history.append({"role": "user", "content": [result]})
+history.append({"role": "user", "content": [marked(BLURB)]})
 
-assert counts(send(msglab.Simulator(realtime=False).client(), before, after)[1])["read"] == 0
+before = request_for(HANDBOOK, [marked(DATES)], tools=[look_up])
+after = {**before, "messages": history}
+
+# %%
+sim = msglab.Simulator(realtime=False)
+sim.queue({"content": "Noted."}, {"content": "Noted."})
+
+send(sim.client(), before, after)
 views.prefix_diff(before, after)
 
 # %% [markdown]
-# No. The prefix is the same and the entry is alive, but it is out of reach. So mark every request, and
-# keep a second marker on the handbook: then even a new conversation reads that much. The opposite
-# mistake is to add a marker on each turn and never take one off. That one, at least, is loud. (The
-# cell provokes it on a simulator of its own.)
+# No. The prefix is the same and the entry has not expired, but it is too far back. So put a breakpoint
+# at the end of every request. Keep a second one on the handbook, and even a new conversation reads
+# that much.
+#
+# > **Try it.** Change `range(11)` to `range(9)`, and run both cells. Why is nine the most that can hit?
+#
+# The opposite mistake is to add a breakpoint on each turn and never remove one. That mistake gives an
+# error. Here it is, on the simulator:
 
 # %%
-crowded = request_for(HANDBOOK, [marked(f"Question {n}.") for n in range(5)])
+five_breakpoints = [marked(f"Question {n}.") for n in range(5)]
 try:
-    msglab.Simulator(realtime=False).client().messages.create(**crowded)
+    sim.client().messages.create(**request_for(HANDBOOK, five_breakpoints))
 except anthropic.BadRequestError as error:
     print(error.status_code, error.api_message)
 
 # %% [markdown]
-# A request may have four markers, the automatic one included, and any with `"1h"` must come ahead of
+# A request may have four breakpoints, including the automatic one. Those with `"1h"` must come before
 # those with `"5m"`.
 #
-# ### Exercise 2: move the marker
+# ### Exercise 2: move the breakpoint
 #
-# Do by hand what automatic caching does. Write `move_marker(messages)`, which returns the same
-# conversation, marked so that all of it is cached. A chat loop will call it on every turn, as
-# `history = move_marker(history)`, so your earlier markers come back to you. Each `content` is a
-# string, or a list of blocks as dicts. *About 8 lines.*
+# Do by hand what automatic caching does. Write `move_marker(messages)`. It returns the same
+# conversation, with a breakpoint placed so that all of it is cached. Each `content` is a string, or a
+# list of blocks as dicts.
+#
+# A chat loop will call it on every turn, as `history = move_marker(history)`. So the messages that you
+# get still have your earlier breakpoints. *About 9 lines.*
 
 
 # %% tags=["exercise"]
@@ -426,7 +448,8 @@ def move_marker(messages):
             message["content"] = [block(message["content"])]
         for part in message["content"]:
             part.pop("cache_control", None)
-    messages[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    last_block = messages[-1]["content"][-1]
+    last_block["cache_control"] = {"type": "ephemeral"}
     return messages
     ### END SOLUTION
 
@@ -434,59 +457,68 @@ def move_marker(messages):
 # %% [markdown]
 # ## What it is worth
 #
-# Count the plain price of the prefix as 1. Two requests without a cache cost 2. With it they cost
-# 1.25 + 0.1 = 1.35, so **a five-minute entry pays for itself on its first hit**. An hour's entry
-# costs 2 + 0.1 = 2.1 by then, and needs a second hit to come out ahead. Those are Haiku's ratios:
-# on some models a read is cheaper still, so let `msglab.cost` look the prices up.
+# Call the plain price of the prefix 1. Two requests without a cache cost 2. With a cache they cost
+# 1.25 + 0.1 = 1.35, so **a five-minute entry saves money from its first hit**. With a one-hour entry
+# they cost 2 + 0.1 = 2.1, so it needs a second hit. Those ratios are for Haiku. On some models a read
+# is an even smaller share of the plain price, so let `msglab.cost` find the prices.
 #
 # The explorer adds up the bill for twelve requests. Predict each result first.
 #
-# 1. At which request does each cached line cross below the plain one?
+# 1. At which request does each cached line go below the plain one?
 # 2. Set the requests 6 minutes apart, and then 65. Which line is lowest each time?
-# 3. Go back to 1 minute, and make the replies 4,000 tokens long. Where did the saving go?
-# 4. Choose `claude-haiku-4-5`. Why do the three lines become one?
+# 3. Go back to 1 minute, and make the replies 4,000 tokens long. What share of the bill is saved now?
+# 4. Choose `claude-haiku-4-5`. What happens to the three lines, and why?
 
 # %%
 views.cache_explorer()
 
 # %% [markdown]
-# When requests come further apart than an entry lives, each of them writes, and the cache is the
-# dearest way to send them. Long replies hide the saving, since output is never discounted. And the
-# older Haiku caches nothing below 4,096 tokens, so the same code silently stops saving.
+# If the entry expires between requests, every request writes. Then the cache is the most expensive way
+# to send them. Long replies make the saving a small part of the bill, because the cache never makes
+# output cheaper. And Haiku 4.5 caches nothing below 4,096 tokens, so the same code stops saving, with
+# no warning.
 #
-# A hit saves time as well, since the model need not work through the prefix before it begins. One
-# handbook is too short to show that clearly, so we send ten copies, and time the first text.
+# A hit also saves time, because the model does not have to process the prefix before it begins. One
+# handbook is too short to show that clearly. So we send ten copies, and time the first text.
 #
-# There is also a trick for the impatient. `max_tokens=0` asks for no reply at all and only **warms**
-# the cache, which you can do while your first user is still typing. We try it on a second prefix.
+# There is one more technique. `max_tokens=0` asks for no reply at all. You can send that while your
+# first user is still typing, which is called **warming** the cache. We try it on a second prefix.
 #
 # > **Predict.** Will the first real question after warming be as slow as a miss, or as quick as a hit?
 
 # %%
-cold, warm = (request_for([nonce(), marked(HANDBOOK * 10)], DATES) for _ in range(2))
-traces = {"miss": msglab.record(client, **cold), "hit": msglab.record(client, **cold)}
-warming = client.messages.create(**{**warm, "max_tokens": 0})
-traces["warmed"] = msglab.record(client, **warm)
+first = request_for([nonce(), marked(HANDBOOK * 10)], DATES)
+second = request_for([nonce(), marked(HANDBOOK * 10)], DATES)
 
+traces = {}
+traces["first request"] = msglab.record(client, **first)
+traces["same again"] = msglab.record(client, **first)
+client.messages.create(**{**second, "max_tokens": 0})
+traces["after warming"] = msglab.record(client, **second)
+
+# %%
 for name, trace in traces.items():
-    seconds = trace.to_frame().query("type == 'text_delta'")["t"].min()
-    print(f"{name:7} first text after {seconds:.1f} s ({trace.source})", counts(trace.message))
-assert warming.content == [] and counts(traces["warmed"].message)["read"] > 0
+    times = [event.t for event in trace.events if event.type == "text_delta"]
+    assert times, f"No text arrived for '{name}', so there is nothing to time. Send it again."
+    print(f"{name:14} first text after {times[0]:.1f} s ({trace.source})", counts(trace.message))
 
 # %% [markdown]
-# The simulator's times follow from a reading speed that we chose, so they show the shape and
-# measure nothing. Live, expect a gain that grows with the prefix, and plenty of noise. Either way
-# it is only the wait for the first token that shrinks: the reply is written no faster.
+# It is as quick as a hit, because the warming request wrote the entry. The simulator's times come from
+# a reading speed that we chose, so they are not measurements. Live, expect a gain that grows with the
+# prefix, and times that vary a lot. Only the wait for the first token gets shorter. The reply is not
+# written faster.
 #
-# ### Exercise 3: is it paying?
+# ### Exercise 3: is it saving money?
 #
-# A miss raises no error, so a real service has to watch for one. Write `cache_report(replies)`,
-# which returns a pair: the **hit rate**, which is the share of all input tokens that were read (0 to
-# 1), and the **USD saved** against sending all the input plain, which may be negative.
+# A miss raises no error, so a real service has to watch for misses. Write `cache_report(replies)`, for
+# a list of one or more replies. It returns a pair:
 #
-# `msglab.cost(usage, reply.model)` prices a reply's `usage`, or a dict such as
-# `{"input_tokens": 900, "output_tokens": 50}`. The cache counts may be `None`, which `counts` allows
-# for. *About 8 lines.* When it passes, try it on `good` and `bad` from our first experiments.
+# 1. The **hit rate**: the share of all their input tokens that were read, from 0 to 1.
+# 2. The **USD saved**, compared with sending all the input plain. This can be negative.
+#
+# `msglab.cost(usage, reply.model)` gives the price of a reply's `usage`, or of a dict such as
+# `{"input_tokens": 900, "output_tokens": 50}`. The cache counts may be `None`, which `counts` reads as
+# 0. *About 10 lines.* When it passes, try it on `desk` and `desk_with_clock` from our first experiments.
 
 
 # %% tags=["exercise"]
@@ -494,11 +526,13 @@ def cache_report(replies):
     ### BEGIN SOLUTION
     read = total = saved = 0
     for reply in replies:
-        size = sum(counts(reply).values())
-        plain = {"input_tokens": size, "output_tokens": reply.usage.output_tokens}
-        saved += msglab.cost(plain, reply.model) - msglab.cost(reply.usage, reply.model)
-        read += counts(reply)["read"]
+        tokens = counts(reply)
+        size = tokens["read"] + tokens["written"] + tokens["plain"]
+        read += tokens["read"]
         total += size
+
+        all_plain = {"input_tokens": size, "output_tokens": reply.usage.output_tokens}
+        saved += msglab.cost(all_plain, reply.model) - msglab.cost(reply.usage, reply.model)
     return read / total, saved
     ### END SOLUTION
 
@@ -507,11 +541,15 @@ def cache_report(replies):
 # ## Recap
 #
 # - The cache matches an exact **prefix** of `tools`, `system` and `messages`, in that order. Put
-#   stable things first, changing things last, and the marker between them.
-# - Only `usage` shows whether it worked. The input is read + written + plain.
-# - Two zeros: there is no marker, or the prefix is too short. Writes and no reads: the prefix
-#   changes, the marker is too late or out of reach, or the entry has expired.
-# - Top-level `cache_control` suits a conversation that grows. A fixed document with changing
-#   questions needs a marker of its own.
-# - An entry lives five minutes, or an hour, from its last use. The shorter pays on one hit and the
-#   longer on two. Output costs the same as ever.
+#   stable things first, changing things last, and the breakpoint between them.
+# - Only `usage` shows if it worked. The input is read + written + plain.
+# - Two zeros: there is no breakpoint, or the prefix is too short.
+# - Writes and no reads: the prefix changes, the entry is too far back, or it has expired.
+# - Automatic caching suits a conversation that grows. A fixed document with changing questions needs
+#   its own breakpoint.
+# - An entry lasts five minutes, or an hour, from its last use. The first kind saves money after one
+#   hit, and the second after two. The price of output does not change.
+#
+# **Official pages:**
+# [Prompt caching](https://platform.claude.com/docs/en/build-with-claude/prompt-caching) ·
+# [Cache diagnostics](https://platform.claude.com/docs/en/build-with-claude/cache-diagnostics)

@@ -7,6 +7,7 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
+from msglab import Trace, record
 from msglab.checks import (
     Answer,
     Case,
@@ -117,7 +118,13 @@ def _outline(messages: object) -> list[str]:
     return lines
 
 
-def _chat(replies: list[Json], system: str, answer: Answer) -> Json:
+def _recorded(*blocks: Json | str) -> Trace:
+    """A reply that keeps its thinking even if the learner's model does not think by default."""
+    client = simulator(reply(*blocks)).client()
+    return record(client, **ask(thinking={"type": "adaptive"}))
+
+
+def _chat(replies: list[Any], system: str, answer: Answer) -> Json:
     """Take a turn for each reply, with the words "Q1", "Q2" and so on."""
     sim = simulator(*replies)
     client = sim.client(max_retries=0)
@@ -178,7 +185,7 @@ _CHAT_MISTAKES = [
 )
 def chat_turn() -> Iterator[Case]:
     def case(
-        title: str, given: str, replies: list[Json], expected: Json, rule: str, *mistakes: Any
+        title: str, given: str, replies: list[Any], expected: Json, rule: str, *mistakes: Any
     ) -> Case:
         system = f"Answer in {len(replies)} words."  # differs, so that no fixed prompt passes
         run = partial(_chat, replies, system)
@@ -208,7 +215,7 @@ def chat_turn() -> Iterator[Case]:
     yield case(
         "a reply with thinking",
         'one turn, whose reply is a thinking block and then "A1"',
-        [reply(_THOUGHT, "A1")],
+        [_recorded(_THOUGHT, "A1")],
         {
             "last sent": [q1],
             "history": [q1, "assistant: thinking + A1"],
@@ -217,14 +224,13 @@ def chat_turn() -> Iterator[Case]:
         "The whole reply goes into `history`, with all of its blocks.",
         (
             lambda got: got["history"] == [q1, a1],
-            "The history has no thinking block. Leave thinking on, and store the whole reply: "
-            "`reply.to_param()`.",
+            "The history has no thinking block. Use `reply.to_param()` to store the whole reply.",
         ),
     )
     yield case(
         "a reply with only thinking",
         "one turn, whose reply is a thinking block and no text",
-        [reply(_THOUGHT)],
+        [_recorded(_THOUGHT)],
         {"last sent": [q1], "history": [q1, "assistant: thinking"], "caller got": "the reply ''"},
         "The reply is left out only if it has no blocks at all.",
         (

@@ -131,6 +131,8 @@ def _serve(pipe, folder, environment):
 
 
 class _Shell(InteractiveShell):
+    kernel = None  # `watch` draws only in a shell that has this attribute, as a notebook's does
+
     def outputs_of(self, source):
         self.outputs = []
         with redirect_stdout(_Stream(self, "stdout")), redirect_stderr(_Stream(self, "stderr")):

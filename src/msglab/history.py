@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from .api.body import Json, blocks_of, plain
+from .api.body import Json, blocks_of, is_server_call, plain
+from .api.history import MAX_CALL_NAME
 from .stream.tool_input import ToolInput
 
 # Gateways add fields of their own, which the API refuses. Other types of block are kept whole.
@@ -42,6 +43,7 @@ def _cleaned(block: Json) -> Json:
             block.setdefault("thinking", "")
         case "tool_use":
             block["id"] = _sendable_id(block["id"])
+            block["name"] = _sendable(block["name"])[:MAX_CALL_NAME]
     return block
 
 
@@ -56,10 +58,13 @@ def _without_text_after_calls(blocks: list[Json]) -> list[Json]:
     return head + texts + others
 
 
-def without_open_server_calls(content: list[Json]) -> list[Json]:
-    """Once the turn is over, the API refuses a server tool's call that has no result."""
+def without_loose_ends(content: list[Json]) -> list[Json]:
+    """A turn that is over may hold no server call without a result, nor end with thinking."""
     answered = [block.get("tool_use_id") for block in content]
-    return [b for b in content if b["type"] != "server_tool_use" or b.get("id") in answered]
+    blocks = [b for b in content if not is_server_call(b) or b.get("id") in answered]
+    while blocks and blocks[-1]["type"] == "thinking":
+        blocks.pop()
+    return blocks
 
 
 def assistant_turn(content: list[Json]) -> list[Json]:
@@ -97,5 +102,8 @@ def _sendable(text: str) -> str:
 
 
 def _sendable_id(call_id: str | None) -> str:
-    """Some gateways give ids such as "functions.pay:0", which the API refuses."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", str(call_id))
+    """Some gateways give ids such as "functions.pay:0", which the API refuses.
+
+    Each such character becomes its code, so that ids that differ stay different.
+    """
+    return re.sub(r"[^A-Za-z0-9_-]", lambda found: f"_{ord(found[0]):x}_", str(call_id))

@@ -19,7 +19,7 @@ from .api.models import DEFAULT, MODELS
 from .client import connect
 from .conversation import Conversation as Conversation
 from .conversation import GaveUp as GaveUp
-from .history import assistant_turn, is_replay, storable, tool_result, without_open_server_calls
+from .history import assistant_turn, is_replay, storable, tool_result, without_loose_ends
 from .stream.clock import clock
 from .stream.progress import Update, watch
 from .stream.recorder import record
@@ -79,7 +79,7 @@ def run_conversation(
         if trace.stop_reason == "pause_turn":
             paused = content
             continue
-        messages.extend(assistant_turn(without_open_server_calls(content)))
+        messages.extend(assistant_turn(without_loose_ends(content)))
         conversation.outcome = "finished"
         return conversation
     _give_up(conversation, "turn_limit", f"The model had not finished after {max_turns} turns.")

@@ -141,6 +141,7 @@ HARMLESS = {
     "the call in the opening": [head(content=[opening(0, input={"n": 1})["content_block"]]), *END],
     "fields of the gateway's own": [head(), *call(0, text="", caller=None, extra={}), *END],
     "an id that the API would refuse": [head(), *call(0, id="functions.pay:0"), *END],
+    "an empty input as a string": [head(), *call(0, input="{}"), *END],
     "thinking with no signature": [head(), *THOUGHT, *call(1), *END],
     "thinking in a text block": [head(), text(0)[0], THOUGHT[1], *call(1), *END],
     "half an emoji": [head(), text(0)[0], words(0, "\ud83c"), *call(1), *END],
@@ -164,6 +165,33 @@ def test_an_emoji_that_was_cut_in_two_is_one_again():
     given = [opening(1), piece(1, '{"n": "\ud83c'), piece(1, '\udf75"}')]
     got = converse([head(), *said, *given, *END])
     assert (got.first.text, got.runs) == ("🍵", [["pay", {"n": "🍵"}]])
+
+
+def test_ids_that_the_api_would_refuse_stay_apart():
+    got = converse([head(), *call(0, 1, "pay.0"), *call(1, 2, "pay:0"), *END])
+    assert got.runs == [["pay", {"n": 1}], ["pay", {"n": 2}]]
+
+
+def test_a_garbled_name_is_answered_and_can_be_sent_back():
+    got = converse([head(), *call(0, name="pay" * 100), *END])
+    assert "Unknown tool" in got.messages[2]["content"][0]["content"]
+
+
+def test_a_turn_that_loses_its_call_does_not_end_with_thinking():
+    thought = start(1, "thinking", thinking="", signature="A" * 120)
+    got = converse([head(), *text(0), thought, *call(2), reason("end_turn"), STOP])
+    assert got.told and got.messages[1]["content"] == [{"type": "text", "text": "Paying."}]
+
+
+def test_a_count_of_zero_at_the_end_does_not_erase_the_first():
+    ending = END[0] | {"usage": {"input_tokens": 0, "output_tokens": 25}}
+    usage = converse([head(), *A, ending, STOP]).first.message.usage
+    assert usage.to_dict() == {"input_tokens": 40, "output_tokens": 25}
+
+
+def test_a_gateways_own_error_has_a_type():
+    got = converse([head(), *A, {"type": "error", "error": {"code": 502, "message": "Bad."}}])
+    assert got.first.error == {"type": "unknown", "code": 502, "message": "Bad."}
 
 
 FAULTY = [
@@ -190,6 +218,7 @@ FAULTY = [
     ("call_without_id", [head(), *call(0, name=None), *END]),
     ("call_id_reused", [head(), *A, *call(1, 2), *END]),
     ("two_inputs", [head(), *call(0, input={"n": 2}), *END]),
+    ("call_restarted", [head(), *A[:3], *A, *B, *END]),
     ("input_misplaced", [head(), A[0], stop(0), *B[:-1], piece(1, '{"n": 1}'), *END]),
 ]
 

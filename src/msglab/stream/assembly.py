@@ -18,6 +18,9 @@ class Block:
         self.pieces = defaultdict[str, list[str]](list)  # by key, such as "text"
         self.citations: list[Any] = []
         self.closed = False
+        self.restarted = False  # whether its start event came again, after some input
+        # Most start events hold an empty input, which some gateways write as a string.
+        self.input_at_start = None if start.get("input") == "{}" else start.get("input")
 
     def carries(self, key: str) -> bool:
         return self.type not in CARRIES or key in CARRIES[self.type]
@@ -25,7 +28,7 @@ class Block:
     @property
     def fragments(self) -> list[str]:
         """The input, as it was streamed. Some calls come whole in their start event instead."""
-        streamed, whole = self.pieces.get("partial_json", []), self.start.get("input")
+        streamed, whole = self.pieces.get("partial_json", []), self.input_at_start
         return [json.dumps(whole, ensure_ascii=False)] if whole and not any(streamed) else streamed
 
     def to_dict(self) -> Json:
@@ -128,6 +131,7 @@ class Assembly:
         block = Block(len(self.blocks) if index is None else index, start)
         if earlier := self._at_index.get(block.index):
             if earlier.start == start and not earlier.closed:
+                earlier.restarted |= any(earlier.pieces.get("partial_json", []))
                 return  # the same frame twice
             self._arrive("used index", event)
         self._arrive("call" if block.is_call else "block", event)
@@ -165,14 +169,16 @@ class Assembly:
         inputs = ["".join(call.fragments) for call in calls]
         ids = set()
         for call, text in zip(calls, inputs, strict=True):
-            call_id, name, whole = (call.start.get(key) for key in ("id", "name", "input"))
+            call_id, name = call.start.get("id"), call.start.get("name")
             if not (call_id and isinstance(call_id, str) and name and isinstance(name, str)):
                 self._fail("call_without_id", call.start)
             elif call_id in ids:
                 self._fail("call_id_reused", call.start)
             ids.add(str(call_id))
-            if whole and parse_object(text) not in (whole, None):
+            if call.input_at_start and parse_object(text) not in (call.input_at_start, None):
                 self._fail("two_inputs", call.start)
+            if call.restarted and parse_object(text) is None:
+                self._fail("call_restarted", text)
             if "" in inputs and _holds_two_objects(text):
                 self._fail("input_misplaced", text)
 
@@ -188,17 +194,19 @@ def _without_echo(events: list[Event]) -> list[Event]:
 
 
 def _error_in(data: Any) -> Json:
+    """Always with a `type` and a `message`, which a gateway's own errors may lack."""
+    error = {"type": "unknown", "message": str(data)}
     match data:
-        case {"error": dict(error)}:
-            return error
-    return {"type": "unknown", "message": str(data)}
+        case {"error": dict(given)}:
+            return error | given
+    return error
 
 
 def _updated(old: object, new: Json) -> Json:
-    """`old` with the values of `new`, except that null never replaces a value."""
+    """`old` with the values of `new`, except that null or 0, a gateway's blanks, replace none."""
     merged = dict(old) if isinstance(old, dict) else {}
     for key, value in new.items():
-        if value is not None or key not in merged:
+        if value not in (None, 0) or merged.get(key) is None:
             merged[key] = value
     return merged
 

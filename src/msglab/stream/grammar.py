@@ -73,6 +73,7 @@ FAULTS = {
     "call_without_id":     "A call has no id or no name.",
     "call_id_reused":      "A call has an id that was used before in this reply.",
     "two_inputs":          "A call has one input in its start event and another in its deltas.",
+    "call_restarted":      "A call starts again after some of its input has come.",
     "input_misplaced":     "One call has no input, and another has more than one.",
 }
 # fmt: on

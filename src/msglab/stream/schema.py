@@ -5,7 +5,7 @@ it divides in binary, its patterns are Python's and not JavaScript's, and it rea
 a time, while real tools mix the forms of several drafts without naming any.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -34,8 +34,7 @@ def find_mismatch(value: Any, schema: Mapping[str, Any]) -> str | None:
     if not isinstance(value, dict):
         return f"The input should be an object, but is of type {_type_of(value)}."
     try:
-        # With `$schema`, a `$ref` to the root would go back to jsonschema's own keywords.
-        rules = {keyword: rule for keyword, rule in schema.items() if keyword != "$schema"}
+        rules = _without_drafts(schema)
         validator = _Validator(rules, registry=Registry())  # empty: no remote `$ref` is fetched
         error = best_match(validator.iter_errors(value))
     except Exception as fault:  # a broken schema fails in many ways
@@ -49,6 +48,21 @@ def find_mismatch(value: Any, schema: Mapping[str, Any]) -> str | None:
         return f"{where} should be of type {error.validator_value}, but is of type {found}."
     message = error.message if len(error.message) < 200 else f"…{error.message[-200:]}"
     return f"{where} does not fit the schema: {message}."
+
+
+def _without_drafts(schema: Any) -> Any:
+    """Wherever `$schema` names a draft, jsonschema would go back to its own keywords."""
+    if isinstance(schema, list):
+        return [_without_drafts(item) for item in schema]
+    if not isinstance(schema, Mapping):
+        return schema
+    rules = {}
+    for keyword, rule in schema.items():
+        if keyword in ("const", "enum"):  # these hold values, not schemas
+            rules[keyword] = rule
+        elif keyword != "$schema" or not isinstance(rule, str):  # a property may have this name
+            rules[keyword] = _without_drafts(rule)
+    return rules
 
 
 def _type_of(value: object) -> str:
@@ -66,25 +80,45 @@ def _multiple_of(validator: Any, step: float, value: Any, schema: Json) -> Error
 
 # Patterns.
 
-_JAVASCRIPT = regex.compile(
-    r"\\u\{(?P<code>\w+)\} | \\k<(?P<group>\w+)> | \\c(?P<control>[A-Za-z]) | \[\^\] | \\.",
+_SPELLINGS = regex.compile(
+    r"""
+      \\[ux]\{(?P<code>\w+)\}       # a character by its code
+    | \\k<(?P<group>\w+)>           # what a named group matched
+    | \\c(?P<control>[A-Za-z])      # a control character
+    | (?P<anything>\[\^\])
+    | (?P<brace>\{(?!,?\d))         # a brace that opens no count, as in /users/{id}
+    | \\[pP]\{ | \\.                # any other escape, which stays as it is
+    """,
     regex.VERBOSE,
 )
+_SURROGATE = regex.compile(r"\\u[dD][89abAB]")
 
 
 def _in_python(found: regex.Match[str]) -> str:
-    """The few spellings of JavaScript's that the regex library does not share."""
+    """The few spellings of JavaScript's and Pydantic's that the regex library does not share."""
     if found["code"]:
         return rf"\U{int(found['code'], 16):08x}"
     if found["group"]:
         return rf"\g<{found['group']}>"
     if found["control"]:
         return rf"\x{ord(found['control']) % 32:02x}"
-    return r"[\s\S]" if found[0] == "[^]" else found[0]
+    if found["anything"]:
+        return r"[\s\S]"
+    if found["brace"]:
+        return r"\{"
+    return found[0]
 
 
 def _matches(pattern: str, text: str) -> bool:
-    return bool(regex.search(_JAVASCRIPT.sub(_in_python, pattern), text, timeout=_PATTERN_SECONDS))
+    pattern = _SPELLINGS.sub(_in_python, pattern)
+    readings = [text, _in_utf_16(text)] if _SURROGATE.search(pattern) else [text]
+    return any(regex.search(pattern, reading, timeout=_PATTERN_SECONDS) for reading in readings)
+
+
+def _in_utf_16(text: str) -> str:
+    """As JavaScript holds it, where an emoji is two characters and a pattern may name each."""
+    units = memoryview(text.encode("utf-16", "surrogatepass")).cast("H")
+    return "".join(chr(unit) for unit in units[1:])  # the first is the byte order mark
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Json) -> Errors:
@@ -147,10 +181,14 @@ def _required(validator: Any, keys: Any, value: Any, schema: Json) -> Errors:
         raise TypeError(f"`required` must be a list of names, and is {keys!r}")
 
 
-def _type(validator: Any, types: Any, value: Any, schema: Json) -> Errors:
-    """`"nullable": true` allows null as well."""
-    if value is not None or not schema.get("nullable"):
-        yield from _CURRENT["type"](validator, types, value, schema)
+def _or_null(keyword: str) -> Callable[..., Errors]:
+    """`"nullable": true` allows null, whatever this keyword says."""
+
+    def check(validator: Any, rule: Any, value: Any, schema: Json) -> Errors:
+        if value is not None or not schema.get("nullable"):
+            yield from _CURRENT[keyword](validator, rule, value, schema)
+
+    return check
 
 
 _Validator = extend(  # type: ignore[no-untyped-call]
@@ -167,6 +205,6 @@ _Validator = extend(  # type: ignore[no-untyped-call]
         **_bound("maximum", "exclusiveMaximum"),
         "properties": _properties,
         "required": _required,
-        "type": _type,
+        **{key: _or_null(key) for key in ("type", "enum", "$ref", "allOf", "anyOf", "oneOf")},
     },
 )

@@ -87,6 +87,16 @@ def test_other_rules(severity, rule, sent):
     assert (severity, rule) in rules(sent)
 
 
+def test_a_budget_that_the_clients_header_may_allow_only_warns(sim):
+    thinking = {"type": "enabled", "budget_tokens": 5000}
+    request = body(model="claude-sonnet-4-6", thinking=thinking, tools=[tool()])
+    assert rules(request) == [("warning", "thinking_budget")]
+    with pytest.raises(anthropic.BadRequestError, match="must be greater"):
+        sim.client().messages.create(**request)
+    header = {"anthropic-beta": "interleaved-thinking-2025-05-14"}
+    assert sim.client(default_headers=header).messages.create(**request).content
+
+
 def test_every_rule_has_a_case():
     covered = {row[0] for row in REFUSED + WARNED} | {row[1] for row in ELSEWHERE}
     needs_a_server = {
@@ -134,7 +144,7 @@ def test_count_tokens_takes_a_history_that_ends_with_the_reply():
 
 
 def test_a_paused_turn_and_a_directive_are_not_faults():
-    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    search = {"type": "server_tool_use", "id": "srvtoolu_a", "name": "web_search", "input": {}}
     assert check_request(body(user("Hi"), assistant(text("Searching."), search))) == []
     assert errors(body(DIRECTIVE, user("Hi"), DIRECTIVE | {"content": []}, user("Hi"))) == []
 

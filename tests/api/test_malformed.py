@@ -101,7 +101,8 @@ def test_the_checker_and_the_simulator_agree_on_any_body(bodies):
     try:
         post(Simulator(realtime=False).client(), request)
     except anthropic.APIStatusError as error:
-        if error.status_code == 400 and "`thinking`" not in error.api_message:
+        simulators_own = "`thinking`" in error.api_message or "not simulated" in error.api_message
+        if error.status_code == 400 and not simulators_own:
             assert error.api_message in [p.message for p in found]
         else:
             assert error.status_code in (400, 404, 501)

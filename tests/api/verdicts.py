@@ -146,7 +146,6 @@ REFUSED = [
     ("effort_without_thinking", effort("max", thinking={"type": "disabled"}), "output_config.effort 'max' is not supported when thinking is disabled", "`high`"),
     ("stop_length", body(stop_sequences=[f"{i:05}" for i in range(501)]), "stop_sequences: total length: 0..2,500", "2505"),
     ("thinking_budget/low", body(model=OLD, thinking=ENABLED | {"budget_tokens": 10}), "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024", "room"),
-    ("thinking_budget", body(model=OLD, thinking=ENABLED, tools=[tool()]), "`max_tokens` must be greater", "interleaved"),
     ("thinking_budget", body(model=OLD, max_tokens=1024, thinking=ENABLED), "`max_tokens` must be greater", "room"),
     ("thinking_forced", body(model=OLD, max_tokens=2000, thinking=ENABLED, tools=[tool()], tool_choice=ANY),
      "Thinking may not be enabled when tool_choice forces tool use.", "auto"),
@@ -283,6 +282,14 @@ REFUSED = [
       for fields in [{"is_error": True, "content": ""}, {"status": "failed", "content": []}]),
     ("status", exchange(answer=[result(status="completed", is_error=False)]), "messages.2.content.0.tool_r", "Leave"),
     ("status", exchange(answer=[result(status="running")]), "messages.2.content.0.tool_result.status", "wait tool"),
+    ("null_system", body(system=None), "system: Input should be a valid list", "Leave `system` out"),
+    ("extra", body(thinking={"type": "adaptive", "effort": "low"}), "thinking.adaptive.effort: Extra", "`output_config`"),
+    ("extra", body(output_config={"format": {"type": "json_schema", "schema": CLOSED, "strict": True}}), "output_config.format.strict: Extra", "no field"),
+    ("id/server", body(HI, assistant(SEARCH | {"id": "call_1"})), "messages.1.content.0.server_tool_use.id: String should match pattern '^srvtoolu_", "gateway"),
+    *(("media_url", body(user({"type": "image", "source": {"type": "url", "url": url}})), "messages.0.content.0.image.source.url", "`base64`")
+      for url in ["data:image/png;base64,AAAA", "photos/sea.png"]),
+    ("mixed_citations", body(user(PAGE | {"citations": {"enabled": True}}, PAGE)), "messages.0.content: Citations must be either", "every `document`"),
+    ("image_unreadable", body(user(attached("image", "image/png", drawn()[:-16]))), "Could not process image", "whole"),
     ("signature", exchange(THOUGHT | {"signature": ""}, call()), "messages.1.content.0: Invalid `signature`", "lost"),
 ]
 
@@ -303,6 +310,8 @@ WARNED = [
     ("strict_complex", formatted(many(24, STRING, False))),
     ("mixed_references", exchange(answer=[result(content=[text("Found:"), REFERENCE])], tools=[tool("far")])),
     ("markers", body(user(*marked(4)), **MARK)),
+    ("marker_in_result", exchange(answer=[result(content=marked(1))])),
+    ("thinking_last", body(HI, assistant(text("Well."), THOUGHT), HI)),
 ]
 
 ACCEPTED = {

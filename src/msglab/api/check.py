@@ -1,6 +1,7 @@
 """check_request: what the API would say to a body, and why."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .body import Json, load_body
@@ -13,7 +14,7 @@ from .options import check_length, check_limits, check_model
 from .prefix import Prefix
 from .rules import Problem, problem
 from .shape import check_shape, stops_reading
-from .thinking import check_thinking
+from .thinking import MIN_BUDGET, check_thinking
 from .tools import check_tools
 
 MAX_MESSAGES = 100_000
@@ -50,7 +51,19 @@ def check_request(body: object, *, count_tokens: bool = False) -> Problems:
         body, betas = load_body(body)
     except ValueError as error:
         return Problems([problem("unreadable", "", cause=error)])
-    return find_problems(body, betas, counting=count_tokens)
+    problems = Problems()
+    for found in find_problems(body, betas, counting=count_tokens):
+        if _a_header_may_allow(found, body):
+            found = replace(found, severity="warning")
+        problems.append(found)
+    return Problems(sorted(problems, key=lambda p: p.severity))
+
+
+def _a_header_may_allow(found: Problem, body: Json) -> bool:
+    """The interleaved-thinking beta may be set on the client, where a body does not show it."""
+    if found.rule != "thinking_budget":
+        return False
+    return bool(body.get("tools")) and body["thinking"]["budget_tokens"] >= MIN_BUDGET
 
 
 def find_problems(body: Any, betas: Sequence[str], *, counting: bool = False) -> Problems:

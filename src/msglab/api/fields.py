@@ -30,6 +30,7 @@ OPTIONS: dict[str, Fields] = {
     "tool_choice": {"type!": ["auto", "any", "tool", "none"], "name": str, "disable_parallel_tool_use": bool},
     "output_config": {"effort": ["low", "medium", "high", "xhigh", "max"], "format": dict},
     "diagnostics": {"previous_message_id": str},
+    "metadata": {"user_id": str},
 }
 FORMAT: Fields = {"type!": ["json_schema"], "schema!": dict}
 THINKING: dict[str, Fields] = {  # by its `type`

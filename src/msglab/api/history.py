@@ -28,6 +28,7 @@ from .rules import Problem, problem
 
 MAX_CALL_NAME = 200
 ID = re.compile(r"[a-zA-Z0-9_-]+")
+SERVER_ID = re.compile(r"srvtoolu_[a-zA-Z0-9_]+")
 _HOME = {"tool_use": "assistant", "thinking": "assistant", "tool_result": "user"}
 
 
@@ -41,6 +42,8 @@ def check_history(body: Json, model: Model | None, counting: bool) -> Iterator[P
     for turn in turns:
         if turn.blocks and all(map(_is_blank, turn.blocks)):
             yield problem("blank_text", turn.path)
+        if turn is not turns[-1] and turn.blocks and turn.blocks[-1]["type"] == "thinking":
+            yield problem("thinking_last", turn.paths[-1], at=f"messages.{turn.number}")
         for place in turn.places():
             yield from _block(place, turn.role)
     for place in all_blocks(body):
@@ -96,6 +99,16 @@ def _block(place: Place, role: str) -> Iterator[Problem]:
         yield from _call_name(place)
     elif kind == "tool_result":
         yield from _id(place, "tool_use_id")
+        yield from _breakpoints_inside(place)
+    elif kind == "server_tool_use" and not SERVER_ID.fullmatch(str(block.get("id"))):
+        yield problem("id/server", f"{path}.id", at=f"{at}.server_tool_use.id")
+
+
+def _breakpoints_inside(result: Place) -> Iterator[Problem]:
+    for i, part in enumerate(blocks_of(result.block.get("content"))):
+        if part.get("cache_control"):
+            at = f"{result.at}.tool_result.content.{i}"
+            yield problem("marker_in_result", f"{result.path}.content.{i}", at=at)
 
 
 def _marked_empty_text(place: Place) -> Iterator[Problem]:

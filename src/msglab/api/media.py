@@ -82,6 +82,9 @@ def check_media(body: Json, model: Model | None) -> Iterator[Problem]:
     for place in images:
         if _is_inline(place.block):
             yield from _image(place, model, among_many=len(images) > MANY_IMAGES)
+    for place in images + documents:
+        yield from _url(place)
+    yield from _citations_agree(documents)
     pages = 0
     for place in documents:
         if _is_inline(place.block):
@@ -97,6 +100,20 @@ def check_media(body: Json, model: Model | None) -> Iterator[Problem]:
 def _is_inline(block: Json) -> bool:
     source = block["source"]
     return source["type"] == "base64" and not isinstance(source["data"], UnreadFile)
+
+
+def _url(place: Place) -> Iterator[Problem]:
+    source = place.block["source"]
+    if source["type"] == "url" and not source["url"].strip().lower().startswith("http"):
+        at = f"{place.at}.{place.block['type']}.source.url"
+        yield problem("media_url", f"{place.path}.source.url", at=at)
+
+
+def _citations_agree(documents: list[Place]) -> Iterator[Problem]:
+    enabled = [bool(option(place.block, "citations", "enabled")) for place in documents]
+    if any(enabled) and not all(enabled):
+        _, path, at = documents[enabled.index(False)]
+        yield problem("mixed_citations", path, at=at.rpartition(".")[0])
 
 
 def _image(place: Place, model: Model | None, among_many: bool) -> Iterator[Problem]:
@@ -131,6 +148,8 @@ def _image(place: Place, model: Model | None, among_many: bool) -> Iterator[Prob
     elif model and not may_shrink and picture.as_seen_by(model) != picture:
         _, width, height = picture.as_seen_by(model)
         yield problem("image_pixels/unshrunk", path, at=at, size=size, most=f"{width} x {height}")
+    elif picture.media_type == "image/png" and b"IEND" not in data:  # its last chunk
+        yield problem("image_unreadable", path)
 
 
 def _pdf(place: Place, pdf: bytes | None) -> Iterator[Problem]:

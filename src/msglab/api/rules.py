@@ -66,6 +66,8 @@ RULES = {
     "extra": Rule("reported", _EXTRA, "The API has no field `{name}` here. {advice}"),
     "sampling": Rule("reported", _EXTRA, "`{name}` was removed from the API, for every model. Leave it out."),
     "beta": Rule("unsure", _EXTRA, "`{name}` is taken only with the header of its beta."),
+    "null_system": Rule("reported", "system: Input should be a valid list",
+                        "It is None, which the SDK sends as null. Leave `system` out, or pass `anthropic.omit`."),
     "null": Rule("unsure", "{path}: Input should be an object",
                  "`model_dump()` adds null fields. Store `to_dict()`, or the blocks themselves."),
     "type": Rule("reported", "{path}: Input should be {wanted}", "It is {found}. {advice}"),
@@ -109,7 +111,7 @@ RULES = {
     "thinking_budget": Rule(
         "reported", "`max_tokens` must be greater than `thinking.budget_tokens`.",
         "Thinking is paid for out of `max_tokens`, so leave room for the answer. Only the "
-        "interleaved-thinking beta, with tools, allows a larger budget."),
+        "interleaved-thinking beta, with tools, allows a larger budget. If you use it, name it in `betas`."),
     "thinking_budget/low": Rule(
         "reported", "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024",
         "Give it 1024 or more, and leave room for the answer in `max_tokens`."),
@@ -237,7 +239,7 @@ RULES = {
         "The limit is on the base64, which is a third larger than the file. Shrink the image, or save it as JPEG."),
     "image_unreadable": Rule(
         "reported", "Could not process image",
-        "These bytes are not a JPEG, PNG, GIF or WebP file. Check that the file opens, and was encoded only once.",
+        "These bytes are not a JPEG, PNG, GIF or WebP file, or not a whole one. Check that the file opens, and was encoded only once.",
         "media_processing_failed"),
     "image_type": Rule(
         "reported", "{at}: The image was specified using the {stated} media type, but the image appears to be a {real} image",
@@ -254,6 +256,13 @@ RULES = {
     "pdf": Rule(
         "reported", "{at}.data: The PDF specified was not valid.",
         "These bytes are not a PDF. Send plain text with a `text` source.", "media_processing_failed"),
+    "media_url": Rule(
+        "rule", "{at}: the URL cannot be fetched",
+        "The API downloads this from the web. Send a local file, or the data of a `data:` URL, in a `base64` source."),
+    "mixed_citations": Rule(
+        "reported", "{at}: Citations must be either enabled or disabled on all `document` blocks. A mixture of "
+        "enabling and disabling is not supported at this time.",
+        "Give every `document` block the same `citations`, in earlier turns and tool results too."),
     "much_media": Rule(
         "reported", "Too much media: {pages} document pages + {images} images > {most}",
         "Earlier turns and tool results count too. Drop old images, or split the work."),
@@ -268,6 +277,10 @@ RULES = {
     "ttl_order": Rule(
         "reported", "{path}.cache_control.ttl: a ttl='1h' cache_control block must not come after a "
         "ttl='5m' cache_control block.", "Put the longer lifetime first: tools, then system, then messages."),
+    "marker_in_result": Rule(
+        "unsure", "{at}.cache_control: cache_control may not be specified within `tool_result.content`. "
+        "Instead, place it directly on `tool_result`",
+        "This has been both accepted and refused. Put the breakpoint on the `tool_result` block."),
     "ttl_clash": Rule(
         "rule", "cache_control: the last cacheable block is already marked with another ttl.",
         "The top-level breakpoint lands on `{block}`. Give both one lifetime, or drop one."),
@@ -314,6 +327,9 @@ RULES = {
         "reported", "messages: text content blocks must contain non-whitespace text",
         "This turn is only whitespace. Leave it out."),
     "wrong_role": Rule("rule", "{path}: `{kind}` blocks can only be in `{role}` messages", "Give this message the role `{role}`."),
+    "thinking_last": Rule(
+        "unsure", "{at}: The final block in an assistant message cannot be `thinking`.",
+        "The reply was probably cut while it thought. Drop that block, and the turn if nothing is left."),
     "user_citations": Rule(
         "rule", "{at}.text.citations: citations are not permitted in user turns",
         "Only a reply's text has citations. Leave them out when you quote it in a `user` message."),
@@ -321,6 +337,9 @@ RULES = {
     "id": Rule(
         "reported", "{at}: String should match pattern '^[a-zA-Z0-9_-]+$'",
         "Is this id from another provider? Replace the other characters, in the call and in its result alike."),
+    "id/server": Rule(
+        "reported", "{at}: String should match pattern '^srvtoolu_[a-zA-Z0-9_]+$'",
+        "Is this call from another provider or a gateway? Drop it, together with its result."),
     "call_name": Rule(
         "reported", "{at}.tool_use.name: String should have {limit}",
         "The name was lost or garbled. Take it from `content_block_start`, or drop the call and its result."),

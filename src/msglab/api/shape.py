@@ -28,6 +28,7 @@ _ADVICE = {
     "description": "Write one, or leave the field out. A function with no docstring gives None.",
     "media_type": "Convert the file to a type that this kind of block and source takes.",
     "budget_tokens": "A budget goes with `enabled`. For `adaptive`, set `output_config.effort`.",
+    "effort": "It goes in `output_config`.",
     "display": "It goes with thinking that is `adaptive` or `enabled`.",
     "cache_control": "A breakpoint goes on a tool or on a content block, but not on thinking.",
 }
@@ -67,6 +68,8 @@ def stops_reading(found: Problem) -> bool:
 
 def _top_level(body: Json, table: Fields) -> Iterator[Problem]:
     yield from _listed(body, table, "")
+    if "system" in body and body["system"] is None:
+        yield problem("null_system", "system")
     for name in _unlisted(body, table):
         if name in fields.REMOVED_FIELDS:
             yield problem("sampling", name, name=name)
@@ -84,7 +87,7 @@ def _options(body: Json) -> Iterator[Problem]:
             yield from _extensible(body[name], table, f"{name}.")
     config = body.get("output_config")
     if isinstance(config, dict) and isinstance(config.get("format"), dict):
-        yield from _extensible(config["format"], fields.FORMAT, "output_config.format.")
+        yield from _exactly(config["format"], fields.FORMAT, "output_config.format.")
     if isinstance(body.get("thinking"), dict):
         yield from _one_of(body["thinking"], fields.THINKING, "thinking.")
 
@@ -184,7 +187,8 @@ def _one_of(holder: Json, tables: dict[str, Fields], prefix: str) -> Iterator[Pr
     prefix += f"{holder['type']}."
     yield from _listed(holder, table, prefix)
     for name in _unlisted(holder, table):
-        if any(name in _names(other) for other in tables.values()):
+        of_another_type = any(name in _names(other) for other in tables.values())
+        if of_another_type or name in _ADVICE:  # a known mistake, and no beta's field
             yield _extra(prefix, name, table)
         else:
             yield problem("beta", prefix + name, name=name)

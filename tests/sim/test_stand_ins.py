@@ -13,6 +13,7 @@ from sim.asking import BUFFERED, ask
 import msglab
 
 TEXT, WHOLE, REAL = {"type": "string"}, {"type": "integer"}, {"type": "number"}
+MONEY = {"enum": ["USD", "EUR"]}
 
 
 def tool(name, description, /, **properties):
@@ -23,6 +24,10 @@ def tool(name, description, /, **properties):
 TOOLS = [
     tool("check_stock", "How many of a part are in stock.", part={"enum": ["chain", "bell"]}),
     tool("delivery_time", "Ask a supplier when it could come.", supplier=TEXT),
+    tool("multiply", "Multiply two numbers.", a=REAL, b=REAL),
+    tool("convert", "Change money.", source=MONEY, target=MONEY),
+    tool("reserve", "Keep a table.", guests=WHOLE, time=TEXT),
+    tool("invite", "Ask a guest.", to=TEXT),
     tool("add", "Add two numbers.", a=REAL, b=REAL),
     tool("order_rope", "Order rope.", coils=WHOLE, metres=WHOLE),
     tool("average", "The mean.", values={"type": "array", "items": REAL}),
@@ -43,6 +48,13 @@ def called(sim, prompt):
     [
         ("What is 17 plus 25?", "add", {"a": 17, "b": 25}),
         ("Add -2.5 and seven.", "add", {"a": -2.5, "b": 7}),
+        ("17+25", "add", {"a": 17, "b": 25}),
+        ("Sum twenty-five and two hundred and ten.", "add", {"a": 25, "b": 210}),
+        ("What is a thousand times 3?", "multiply", {"a": 1000, "b": 3}),
+        ("From EUR to USD, please.", "convert", {"source": "EUR", "target": "USD"}),
+        ("A table at 19:30 for 6.", "reserve", {"guests": 6, "time": "19:30"}),
+        ("Invite al@b.org.", "invite", {"to": "al@b.org"}),
+        ("When can 'Al's Bikes' deliver?", "delivery_time", {"supplier": "Al's Bikes"}),
         ("Any bells left?", "check_stock", {"part": "bell"}),
         ("When can 'Dingle & Co' deliver?", "delivery_time", {"supplier": "Dingle & Co"}),
         ("I need 50 metres of rope in 2 coils.", "order_rope", {"coils": 2, "metres": 50}),

@@ -14,6 +14,13 @@ from .schemas import enum_words, fits
 Path = tuple[str | int, ...]
 _MOST = 20  # places, and clues for each: every try validates the whole value
 _HOLDS_PROSE = stems_of("body content essay lines message poem story text")
+_KEYS_OF_FORM = {
+    "uri": "ur[il]",
+    "email": "mail|^to$|recipient",
+    "date": "date",
+    "clock": "time$",
+    "file": "file|path",
+}
 
 
 class Draft:
@@ -70,7 +77,7 @@ def _places(value: Any, path: Path) -> Iterator[Path]:
 def fill_in(draft: Draft, clues: Clues) -> None:
     """Put the prompt's numbers, quotations and other recognisable values in the draft."""
     _fill_numbers(draft, clues)
-    mentioned = [word for word in dict.fromkeys(enum_words(draft.schema)) if clues.mentions(word)]
+    mentioned = clues.mentioned(enum_words(draft.schema))
     forms = {name: list(found) for name, found in clues.forms.items()}
     formed = {text for found in forms.values() for text in found}
     quotations = list(clues.quotations)
@@ -119,12 +126,7 @@ def _take(draft: Draft, path: Path, candidates: list[Any]) -> bool:
 def _form_of(path: Path, made_up: str) -> str | None:
     """Which of the prompt's forms belongs here, by the schema's format or else by the key."""
     key = str(path[-1]) if path else ""
-    for form, keys in (
-        ("uri", "ur[il]"),
-        ("email", "e?mail"),
-        ("date", "date"),
-        ("file", "file|path"),
-    ):
+    for form, keys in _KEYS_OF_FORM.items():
         by_key = made_up not in FORMATS.values() and re.search(keys, key, re.IGNORECASE)
         if made_up == FORMATS.get(form) or by_key:
             return form

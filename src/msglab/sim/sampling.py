@@ -167,6 +167,7 @@ class _Sampler:
 
         limit = int(min(longest, shortest + 12))
         writer = rstr.Xeger(_Ordered(self._rng.random()), star_plus_limit=limit)
+        pattern = re.sub(r"\(\?<(?=\w)", "(?P<", pattern)  # a named group, in Python's spelling
         try:
             draws = [str(writer.xeger(pattern)) for _ in range(20)]
         except re.error:  # such as \p{L}, which Python lacks: try a plain word

@@ -120,8 +120,8 @@ def _parsed(given: Any, origin: str) -> Reply | Trace:
         return given
     if isinstance(given, str):
         shown = given if len(given) < 60 else f"{given[:60]}…"
-        raise ValueError(
-            f'For a reply of text, give {{"content": {shown!r}}}. '
-            "A bare string is the path of a file to queue, and there is no such file."
-        )
+        advice = f'For a reply of text, give {{"content": {shown!r}}}.'
+        if origin == "queued":
+            advice += " A bare string is the path of a file to queue, and there is no such file."
+        raise ValueError(advice)
     return parse_reply(plain(given), origin)

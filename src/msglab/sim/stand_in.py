@@ -44,7 +44,7 @@ def _fit(tool: Json, clues: Clues) -> int:
     keys = " ".join(schema.get("properties") or {})
     by_name = len(stems_of(tool["name"]) & clues.stems)
     by_description = len(stems_of(f"{tool.get('description') or ''} {keys}") & clues.stems)
-    choices = sum(clues.mentions(word) for word in enum_words(schema))
+    choices = len(clues.mentioned(enum_words(schema)))
     numeric_fields = len(re.findall(r'"(?:integer|number)"', compact(schema)))
     return 4 * by_name + 2 * (by_description + choices) + min(numeric_fields, len(clues.numbers))
 

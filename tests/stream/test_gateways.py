@@ -172,6 +172,17 @@ def test_ids_that_the_api_would_refuse_stay_apart():
     assert got.runs == [["pay", {"n": 1}], ["pay", {"n": 2}]]
 
 
+@pytest.mark.parametrize("rest", [[stop(0)], [piece(0, "")]], ids=["a stop", "an empty piece"])
+def test_a_call_with_no_arguments_runs(rest):
+    assert converse([head(), A[0], *rest, *END]).runs == [["pay", {}]]
+
+
+@pytest.mark.parametrize("begun", [[A[0]], [A[0], A[1], A[0], A[2]]], ids=["empty", "restarted"])
+def test_a_call_that_max_tokens_cut_is_no_fault(begun):
+    first = converse([head(), *begun, reason("max_tokens"), STOP]).first
+    assert (first.outcome, first.tool_inputs[0].status) == ("finished", "truncated")
+
+
 def test_a_garbled_name_is_answered_and_can_be_sent_back():
     got = converse([head(), *call(0, name="pay" * 100), *END])
     assert "Unknown tool" in got.messages[2]["content"][0]["content"]
@@ -219,6 +230,7 @@ FAULTY = [
     ("call_id_reused", [head(), *A, *call(1, 2), *END]),
     ("two_inputs", [head(), *call(0, input={"n": 2}), *END]),
     ("call_restarted", [head(), *A[:3], *A, *B, *END]),
+    ("call_left_open", [head(), A[0], *B, *END]),
     ("input_misplaced", [head(), A[0], stop(0), *B[:-1], piece(1, '{"n": 1}'), *END]),
 ]
 

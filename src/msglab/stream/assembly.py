@@ -177,10 +177,14 @@ class Assembly:
             ids.add(str(call_id))
             if call.input_at_start and parse_object(text) not in (call.input_at_start, None):
                 self._fail("two_inputs", call.start)
-            if call.restarted and parse_object(text) is None:
-                self._fail("call_restarted", text)
             if "" in inputs and _holds_two_objects(text):
                 self._fail("input_misplaced", text)
+            if self.stop_reason != "tool_use":
+                continue  # the reply may have been cut, which accounts for unfinished input
+            if call.restarted and parse_object(text) is None:
+                self._fail("call_restarted", text)
+            if not call.fragments and not call.closed:
+                self._fail("call_left_open", call.start)
 
 
 def _without_echo(events: list[Event]) -> list[Event]:

@@ -74,6 +74,7 @@ FAULTS = {
     "call_id_reused":      "A call has an id that was used before in this reply.",
     "two_inputs":          "A call has one input in its start event and another in its deltas.",
     "call_restarted":      "A call starts again after some of its input has come.",
+    "call_left_open":      "A call has neither input nor a stop, so its input may be lost.",
     "input_misplaced":     "One call has no input, and another has more than one.",
 }
 # fmt: on

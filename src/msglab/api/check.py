@@ -51,7 +51,7 @@ def check_request(body: object, *, count_tokens: bool = False) -> Problems:
         body, betas = load_body(body)
     except ValueError as error:
         return Problems([problem("unreadable", "", cause=error)])
-    problems = Problems()
+    problems = []
     for found in find_problems(body, betas, counting=count_tokens):
         if _a_header_may_allow(found, body):
             found = replace(found, severity="warning")

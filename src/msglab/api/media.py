@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -23,7 +24,7 @@ class Picture(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        return -(-self.width // PATCH) * -(-self.height // PATCH)
+        return math.ceil(self.width / PATCH) * math.ceil(self.height / PATCH)
 
     def as_seen_by(self, model: Model) -> "Picture":
         """Shrunk, keeping its proportions, until it is within both of the model's limits."""

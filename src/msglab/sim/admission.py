@@ -36,8 +36,9 @@ def admit(
 
 
 def require_simulated(body: Json) -> None:
-    for field in sorted((BETA_FIELDS | {"container"}) & {k for k, v in body.items() if v}):
-        raise not_simulated(f"`{field}`")
+    for field in sorted(BETA_FIELDS | {"container"}):
+        if body.get(field):
+            raise not_simulated(f"`{field}`")
     for tool in body.get("tools") or []:
         if not is_custom(tool):
             raise not_simulated(f"the tool {tool['type']}")

@@ -81,14 +81,17 @@ class _Sampler:
         """The schema with its reference followed and one branch of any union chosen."""
         schema = dict(given) if isinstance(given, dict) else {}
         parts = list(schema.pop("allOf", []))
-        parts += [self._branch(schema.pop(k), depth) for k in ("anyOf", "oneOf") if k in schema]
+        for union in ("anyOf", "oneOf"):
+            if union in schema:
+                parts.append(self._branch(schema.pop(union), depth))
         if "$ref" in schema:
             parts.append(target_of(schema.pop("$ref"), self._root))
         for part in [self._flattened(part, depth) for part in parts]:
             properties = part.get("properties", {}) | schema.get("properties", {})
             required = [*part.get("required", []), *schema.get("required", [])]
             schema = part | schema | {"required": required}
-            schema |= {"properties": properties} if properties else {}
+            if properties:
+                schema["properties"] = properties
         return schema
 
     def _branch(self, branches: list[Any], depth: int) -> Any:
@@ -151,6 +154,7 @@ class _Sampler:
     def _string(self, schema: Json, key: str) -> str:
         shortest, longest = schema.get("minLength", 0), schema.get("maxLength", math.inf)
         # Where there is both, as from zod, the pattern spells out the format.
+        # Now and then the pattern is tried instead, in case it rules our example out.
         if schema.get("format") in FORMATS and (
             "pattern" not in schema or self._rng.random() < 0.9
         ):

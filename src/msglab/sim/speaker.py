@@ -40,7 +40,10 @@ class Speaker:
 
     def queue(self, given: Iterable[Any]) -> None:
         """All are queued, or none."""
-        self._queue.extend([reply for item in given for reply in _queued(item)])
+        replies = []
+        for item in given:
+            replies += _queued(item)
+        self._queue.extend(replies)
 
     def forget_course_scripts(self) -> None:
         """So that an instructor's edit takes effect with no restart of the kernel."""

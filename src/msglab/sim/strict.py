@@ -3,7 +3,7 @@
 from dataclasses import replace
 from random import Random
 
-from ..api.body import Json
+from ..api.body import Json, is_custom
 from ..stream.tool_input import read_tool_input
 from .draft import Draft
 from .generation import ENDS_ANYWHERE
@@ -12,16 +12,14 @@ from .replies import Block, Call, Reply
 
 def held_to_strict_tools(reply: Reply, body: Json, seed: int) -> Reply:
     """The reply, with any input that a strict tool rules out written again so that it fits."""
-    schemas = {
-        t["name"]: t["input_schema"]
-        for t in body.get("tools") or []
-        if t.get("strict") and "input_schema" in t
-    }
+    strict_tools = [tool for tool in body.get("tools") or [] if tool.get("strict")]
+    schemas = {tool["name"]: tool["input_schema"] for tool in strict_tools if is_custom(tool)}
+    given = reply.blocks or []
     blocks: list[Block] = []
     notice = reply.notice
-    for block in reply.blocks or []:
+    for block in given:
         if isinstance(block, Call) and block.name in schemas:
-            is_cut = block is (reply.blocks or [])[-1] and reply.stop_reason in ENDS_ANYWHERE
+            is_cut = block is given[-1] and reply.stop_reason in ENDS_ANYWHERE
             allowed = ("complete", "truncated") if is_cut else ("complete",)
             if read_tool_input(block.text, "tool_use", schemas[block.name]).status not in allowed:
                 block = _rewritten(block, schemas[block.name], Random(seed))

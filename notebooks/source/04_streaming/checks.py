@@ -1,5 +1,6 @@
 """Streaming."""
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -24,7 +25,7 @@ _WORDS = (
 )
 _THOUGHT = {"type": "thinking", "thinking": "Tides follow the moon, so begin there. " * 8}
 _REQUEST = ask("When is high water?", thinking={"type": "adaptive"})
-_AT_THE_START = 7  # the API's count in message_start varies, so an answer must read it
+_AT_THE_START = 3  # the API's count in message_start varies, so an answer must read it
 
 
 def _events(*blocks: Json | str, **ending: Any) -> list[Any]:
@@ -101,7 +102,8 @@ def rebuild() -> Iterator[Case]:
         'the text blocks "Let me look. " and "One moment.", and then a tool call',
         calling(events),
         _summary(events, "Let me look. One moment.", "tool_use"),
-        rule="`text` is the text of all the text blocks, joined with nothing between.",
+        rule="`text` is all the text blocks, joined with nothing between. `stop_reason` and "
+        "`output_tokens` are those that the stream gives last.",
     )
     events = _events("The tide comes", stop_reason="max_tokens")
     yield Case(
@@ -111,8 +113,8 @@ def rebuild() -> Iterator[Case]:
         _summary(events, "The tide comes", "max_tokens"),
         rule="`stop_reason` is the one that the stream gives.",
     )
-    events = _events("The tide comes")
-    cut = {"text": "The tide comes", "stop_reason": None, "output_tokens": _AT_THE_START}
+    events = _events("The tide comes ")
+    cut = {"text": "The tide comes ", "stop_reason": None, "output_tokens": _AT_THE_START}
     cut_rule = (
         "If the stream was cut, report the text so far, `None` as the stop reason, and the count "
         "in `message_start`."
@@ -147,17 +149,21 @@ def rebuild() -> Iterator[Case]:
 
 _SLOW = 4  # tokens a second, so that two events in a row differ by more than any rounding
 _CLOCK_START = 100  # so that a reading of the clock cannot pass for a duration
+_ANOTHER_REQUEST = "a request was sent that is not `request`"
 
 
 def _timed(script: Json, answer: Answer) -> object:
     sim = simulator(script, tokens_per_second=_SLOW)
     sim.advance(_CLOCK_START)
-    return answer(sim.client(), ask("When is high water?", thinking={"type": "adaptive"}))
+    seconds = answer(sim.client(), copy.deepcopy(_REQUEST))
+    if any(sent["messages"] != _REQUEST["messages"] for sent in sim.requests):
+        return _ANOTHER_REQUEST
+    return seconds
 
 
 def _near(*moments: float) -> Callable[[Any], bool]:
     """Whether a result is one of these times, perhaps rounded to a tenth of a second."""
-    return lambda got: got is not None and any(abs(got - moment) <= 0.051 for moment in moments)
+    return lambda got: isinstance(got, int | float) and any(abs(got - t) <= 0.051 for t in moments)
 
 
 def _first_text_case(title: str, given: str, script: Json) -> Case:
@@ -169,8 +175,10 @@ def _first_text_case(title: str, given: str, script: Json) -> Case:
         f"a slow simulator's client, and a request whose reply is {given}",
         partial(_timed, script),
         Expect(f"about {first:.2f}", _near(first)),
-        rule="The result is the seconds from sending the request until the first text arrives.",
+        rule="The result is the seconds from sending `request`, a dict of arguments, until the "
+        "first text arrives. The times come from `msglab.clock(client)`.",
         mistakes=[
+            (_ANOTHER_REQUEST, "That sent another request. Send the one that your function gets."),
             (
                 _near(_CLOCK_START + first),
                 "That is a reading of the clock. Subtract the reading from before the request.",
@@ -206,7 +214,7 @@ def _first_text_case(title: str, given: str, script: Json) -> Case:
 
 
 @exercise(
-    returns=float | None,
+    returns=int | float | None,
     hints=[
         "The cell that printed “first text after…” does most of this. Which lines do you need?",
         "`stream.text_stream` skips thinking, and gives only text. You need its first piece.",
@@ -228,4 +236,5 @@ def time_to_first_text() -> Iterator[Case]:
         partial(_timed, reply(_THOUGHT, stop_reason="max_tokens")),
         None,
         rule="If the reply has no text, the result is `None`.",
+        mistakes=[(0, "Zero would mean that text came at once. With no text, return `None`.")],
     )

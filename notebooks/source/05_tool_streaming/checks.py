@@ -44,7 +44,7 @@ def _events(*blocks: Json | str) -> list[Any]:
 )
 def collect_inputs() -> Iterator[Case]:
     busan = {"city": "Busan", "days": 3, "note": "by the sea, on foot, if it is not too wet"}
-    kazan = {"city": "Kazan", "days": 10}
+    kazan = {"city": "Kazan", "days": 10, "hourly": True, "units": None}
     first, second = call("forecast", busan, "toolu_a"), call("forecast", kazan, "toolu_b")
     yield Case(
         "one call",
@@ -88,7 +88,11 @@ def collect_inputs() -> Iterator[Case]:
             (
                 raised(json.JSONDecodeError, "Extra data"),
                 "The fragments of two calls were joined. Keep one text for each `event.index`.",
-            )
+            ),
+            (
+                raised(NameError, "'true'"),
+                "The input was run as Python. It is JSON, so parse it with `json.loads`.",
+            ),
         ],
     )
     yield Case(
@@ -122,6 +126,7 @@ def _parts(tool: Json) -> Json:
 
 
 _NOT_A_TOOL = "a dict with no `input_schema`"
+_PROPERTIES_LOST = "a tool that lacks some of the properties"
 
 
 def _moved(original: Json, name: str, answer: Answer) -> Json | str:
@@ -130,12 +135,15 @@ def _moved(original: Json, name: str, answer: Answer) -> Json | str:
     changed = answer(given, name)
     if "input_schema" not in changed:
         return _NOT_A_TOOL
+    if set(changed["input_schema"]["properties"]) < set(original["input_schema"]["properties"]):
+        return _PROPERTIES_LOST
     trace = record(simulator().client(), **ask(tools=[changed], tool_choice={"type": "any"}))
     before, after = _parts(original), _parts(changed)
+    arrived = list(trace.tool_inputs[0].value)
     return {
         "original unchanged": repr(given) == repr(original),  # == would not see a change of order
         "parts that differ": sorted(k for k in before | after if before.get(k) != after.get(k)),
-        "arrives first": next(iter(trace.tool_inputs[0].value), None),
+        "order of arrival": arrived,
     }
 
 
@@ -153,28 +161,34 @@ def _moved(original: Json, name: str, answer: Answer) -> Json | str:
     "caller's schema would change too.",
 )
 def field_first() -> Iterator[Case]:
-    post = tool("save_post", body="string", tags="array", title="string")
+    post = tool("save_post", body="string", title="string", tags="array")
     post["input_schema"]["additionalProperties"] = False
+    old_order = list(post["input_schema"]["properties"])
     for name in ("title", "tags", "body"):
+        order = [name] + [other for other in old_order if other != name]
         yield Case(
             f"`{name}` first",
-            f"a tool with the properties `body`, `tags` and `title`, and the name `{name}`",
+            f"a tool with the properties `body`, `title` and `tags`, and the name `{name}`",
             partial(_moved, post, name),
-            {"original unchanged": True, "parts that differ": [], "arrives first": name},
-            rule="The result is a copy of the whole tool. Only the order differs: `name` is first.",
+            {"original unchanged": True, "parts that differ": [], "order of arrival": order},
+            rule="The result is a copy of the whole tool, with `name` first. The other properties "
+            "keep their order, and nothing else differs.",
             mistakes=[
                 (
                     _NOT_A_TOOL,
                     "That is not a tool. Return the whole tool, and not only a part of it.",
                 ),
+                (_PROPERTIES_LOST, "Some properties are gone. Put all the others after `name`."),
                 (
                     lambda got: not got["original unchanged"],
                     "That changed the caller's tool. Work on a copy. `dict(tool)` shares the inner "
                     "dicts with the original, and `copy.deepcopy(tool)` does not.",
                 ),
                 (
-                    lambda got: got["arrives first"] == "body" and not got["parts that differ"],
-                    "The old first field still arrives first. What counts is the order of "
+                    lambda got: (
+                        got["order of arrival"] == old_order and not got["parts that differ"]
+                    ),
+                    "The fields still arrive in the old order. What counts is the order of "
                     "`properties` in the tool that you return, and not the order of `required`.",
                 ),
             ],

@@ -176,10 +176,10 @@ def collect_inputs(events):
 # %% [markdown]
 # ## Two ways to send the same input
 #
-# The two bursts are no accident. By default the API **buffers** tool input. It holds back each
+# Why did the input come in two parts? By default the API **buffers** tool input. It holds back each
 # **top-level** key and its value until the model has finished that value. Then it sends them in a
-# burst of tiny fragments. Our input has two top-level keys, `abstract` and `meta`. While the API
-# holds one back, you get nothing but an occasional ping.
+# **burst**: many tiny fragments at once. Our input has two top-level keys, `abstract` and `meta`.
+# While the API holds one back, you get nothing but an occasional ping.
 #
 # One field on the tool turns buffering off: `eager_input_streaming`. The result is called
 # **fine-grained** streaming. The events have the same types, so the code that collects them stays
@@ -292,8 +292,9 @@ views.field_chart(both)
 # ### Exercise 2: get a field early
 #
 # Write `field_first(tool, name)`. It returns a copy of the tool whose schema lists the top-level
-# property `name` first. Nothing else differs, and the original does not change. The check streams
-# a buffered call to your tool, and sees what arrives first. *About 4 lines.*
+# property `name` first. The other properties keep their order, and nothing else differs. The
+# original does not change. The check streams a buffered call to your tool, and sees what arrives
+# first. *About 4 lines.*
 
 
 # %% tags=["exercise"]
@@ -420,6 +421,7 @@ def mode_of(tool, betas):
     call = {"type": "tool_use", "name": "save_note", "input": {"text": "Buy more tea. " * 60}}
     sim.queue({"content": [call]})
     trace = msglab.record(sim.client(), betas=betas, **request_for(tool, "Save it."))
+    assert trace.duration > 2, "This input is too short to tell the modes apart. Make it longer."
     silences = trace.to_frame()["t"].diff()
     return "buffered" if silences.max() > 1 else "fine-grained"
 

@@ -1,7 +1,7 @@
 """Your own application."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -51,8 +51,18 @@ def _longest_gap(times: list[Any]) -> float:
     return float(max(later - earlier for earlier, later in pairwise(times)))
 
 
+def _times_of_any_event(trace: msglab.Trace) -> list[Any]:
+    return [event.t for event in trace.events]
+
+
 def _times_of_text(trace: msglab.Trace) -> list[Any]:
     return [event.t for event in trace.events if event.text]
+
+
+def _delayed(trace: Any, first: int, seconds: float) -> Any:
+    """The same trace, with a wait of so many seconds before the event at the position `first`."""
+    later = [event._replace(t=event.t + seconds) for event in trace.events[first:]]
+    return replace(trace, events=trace.events[:first] + later, duration=trace.duration + seconds)
 
 
 @exercise(
@@ -83,8 +93,13 @@ def longest_silence() -> Iterator[Case]:
         trace,
         "Only an event that brings characters ends a silence.",
         (
-            _longest_gap([event.t for event in trace.events]),
+            _longest_gap(_times_of_any_event(trace)),
             "That is the time between two pings. Skip the events whose `text` is empty.",
+        ),
+        (
+            trace.duration - _times_of_any_event(trace)[0],
+            "The call's fragments did not end a silence. They bring characters too, so test "
+            "`event.text`, and not the event's type.",
         ),
     )
 
@@ -109,6 +124,20 @@ def longest_silence() -> Iterator[Case]:
         (
             _longest_gap(_times_of_text(trace)),
             "The silence before the first characters was left out. It begins at the first event.",
+        ),
+    )
+
+    trace = _trace(reply(call("post_notice", {"title": "Kettle"})), tools=[_POST_NOTICE])
+    empty = [event.type for event in trace.events].index("input_json_delta")
+    trace = _delayed(_delayed(trace, empty, 2), empty + 1, 3)
+    yield _silence_case(
+        "an empty fragment during a silence",
+        "a call whose empty first fragment comes 2 seconds into a silence of about 5",
+        trace,
+        "Only an event that brings characters ends a silence.",
+        (
+            _longest_gap(_times_of_any_event(trace)),
+            "An event with no characters ended a silence. Test `event.text`, and not the type.",
         ),
     )
 
@@ -155,6 +184,13 @@ def _run_test(posts_after: list[str | None], answer: Answer) -> Json:
     return {"your test": outcome, "stop reasons that the writer saw": app.stop_reasons}
 
 
+_NEVER_WROTE = (
+    lambda got: not got["stop reasons that the writer saw"],
+    "Your test never called `app.write` on the `app` that it was given. A queued reply waits for "
+    "a request.",
+)
+
+
 def _test_case(
     title: str, posts_after: list[str | None], fault: str | None, reply_name: str
 ) -> Case:
@@ -166,10 +202,7 @@ def _test_case(
         _outcome("failed"),
         rule=f"The test must fail, with an `AssertionError`, for {title}.",
         mistakes=[
-            (
-                lambda got: not got["stop reasons that the writer saw"],
-                "Your test never called `app.write`. A queued reply waits for a request.",
-            ),
+            _NEVER_WROTE,
             (
                 lambda got: fault not in got["stop reasons that the writer saw"],
                 f"The writer never got a reply like `{reply_name}`. Queue it, and call `app.write` "
@@ -200,6 +233,7 @@ def test_posts_only_whole_calls() -> Iterator[Case]:
         _outcome("passed"),
         rule="The test must pass for a writer that posts a call only after `tool_use`.",
         mistakes=[
+            _NEVER_WROTE,
             (
                 raised(anthropic.APIStatusError, "strict"),
                 "A request had no reply ready. Queue one before each `app.write`.",

@@ -116,7 +116,7 @@ table = msglab.summarize(folder)
 table[["mode", "first_wait", "longest_silence", "duration", "output_tokens", "verdict"]].round(2)
 
 # %% [markdown]
-# Row 0 is the refused attempt, so most of its values are missing. In the other rows the first
+# Row 0 is the attempt that failed, so most of its values are missing. In the other rows the first
 # characters come in under a second. Then a single silence takes most of the time. These times are
 # the simulator's estimates. A tap on a live client gives real ones.
 #
@@ -151,7 +151,7 @@ def longest_silence(trace):
 
 
 # %% [markdown]
-# ## The first complaint
+# ## The first complaint: the preview stands still
 #
 # The `mode` column says `buffered`, and you know from lesson 05 what that does to a long string. But
 # the owners will ask for proof, and one run is weak proof. Real waits differ from one request to the
@@ -184,12 +184,12 @@ views.spread_chart(runs)
 # %% [markdown]
 # On the left, the two groups overlap. With one run of each, either mode could have won. On the right,
 # the groups are far apart. That is a result that you can send to the owners: one flag on the tool removes
-# the stall. Tell them its price too, from lesson 06: their code must then check the input itself.
+# the stall. Tell them what lesson 06 showed, too: their code must then check the input itself.
 #
 # > **Try it.** Change `range(20)` to `range(1)`, and add `seed=3` to the simulator. Then try other
 # > seeds. What would you conclude about the first wait, if you had seen only one of these charts?
 #
-# ## The second complaint
+# ## The second complaint: the bill went up
 #
 # The program does put a breakpoint on its long system prompt. `msglab.audit_cache` goes through a
 # session in order. For each miss it finds the earlier request that is most alike, and compares the two.
@@ -208,9 +208,10 @@ audit[["read", "written", "reason", "against", "missed_tokens"]]
 
 # %%
 last = audit.iloc[-1]
-print("before:", last["before"])
-print("after: ", last["after"])
-print(last["fix"])
+if last["before"] or last["after"]:
+    print("before:", last["before"])
+    print("after: ", last["after"])
+print(last["fix"] or "The last request read the cache, so there is nothing to fix.")
 
 share = audit["miss_cost"].sum() / table["cost"].sum()
 print(f"The misses were {share:.0%} of this morning's bill.")
@@ -224,7 +225,7 @@ print(f"The misses were {share:.0%} of this morning's bill.")
 # > the number stays the same. Run from there to here. Then also change `sim.advance(3)` to
 # > `sim.advance(400)`. The requests miss again, but for which reason?
 #
-# ## The third complaint
+# ## The third complaint: a notice with no text
 #
 # Here is the board.
 
@@ -303,7 +304,7 @@ with contextlib.chdir(scratch.name):
 # The test fails before the fix and passes after it. Always see both. A test that you have never seen
 # fail may be testing nothing.
 #
-# > **Try it.** In `TEST_FILE`, spoil the fix: change `== "tool_use"` to `!= "refusal"`. Run both cells
+# > **Try it.** In `TEST_FILE`, break the fix: change `== "tool_use"` to `!= "refusal"`. Run both cells
 # > again. Does the test notice? Then try `!= "max_tokens"`. Is that a good fix?
 #
 # ### Exercise 2: a test that only a good fix passes
@@ -390,7 +391,9 @@ def test_posts_only_whole_calls(sim, app):
 # %%
 MY_FOLDER = folder  # for example "~/my-project/traces"
 
-msglab.summarize(MY_FOLDER).groupby(["mode", "verdict"]).agg(
+mine = msglab.summarize(MY_FOLDER)
+print(len(mine), "traces are in that folder.")
+mine.groupby(["mode", "verdict"]).agg(
     requests=("verdict", "size"),
     longest_silence=("longest_silence", "max"),
     dollars=("cost", "sum"),

@@ -6,7 +6,19 @@ from functools import partial
 
 from anthropic.types import Message
 
-from msglab.checks import Answer, Case, Json, ask, call, calling, exercise, reply, simulator, tool
+from msglab.checks import (
+    Answer,
+    Case,
+    Json,
+    ask,
+    call,
+    calling,
+    exercise,
+    raised,
+    reply,
+    simulator,
+    tool,
+)
 
 _LONG = reply("Over and under. " * 26)  # between 100 and 150 tokens
 _ORDER = call("order_rope", {"metres": 30})
@@ -52,6 +64,11 @@ def _retry_case(
         },
         rule=rule,
         mistakes=[
+            (
+                raised(TypeError, "multiple values for keyword argument 'max_tokens'"),
+                "`max_tokens` was passed twice, because `request` has it too. Put the limit in a "
+                "copy of `request`, and pass only the copy.",
+            ),
             (
                 lambda got: not got["caller's dict unchanged"],
                 "That changed the caller's dict. Make a copy, and change the limit in the copy.",
@@ -102,8 +119,10 @@ def with_more_room() -> Iterator[Case]:
     at_most = "If a limit would be above `ceiling`, even the first, use `ceiling` in its place."
     give_up = "If the reply is cut at the ceiling too, raise `RuntimeError`."
     full = reply("The last entry", stop_reason="model_context_window_exceeded")
+    exact = simulator(_LONG).client().messages.create(**ask()).usage.output_tokens
     rows: list[tuple[str, Json, int, int, list[int], str, str]] = [
         ("it fits at once", _LONG, 200, 1000, [200], "end_turn", first),
+        ("it ends at exactly the limit", _LONG, exact, 1000, [exact], "end_turn", first),
         ("it fits at the third attempt", _LONG, 40, 1000, [40, 80, 160], "end_turn", double),
         ("it needs many attempts", _LONG, 5, 1000, [5, 10, 20, 40, 80, 160], "end_turn", double),
         ("it fits only at the ceiling", _LONG, 45, 170, [45, 90, 170], "end_turn", at_most),

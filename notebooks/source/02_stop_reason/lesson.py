@@ -56,8 +56,8 @@ def text_of(reply):
 
 
 # %% [markdown]
-# > **Predict.** Five knots need more than 60 tokens. Will the API raise an error, will the model
-# > write a shorter list, or neither?
+# > **Predict.** We ask for a list of five ways to tie a rope. It needs more than 60 tokens. Will the
+# > API raise an error, will the model write a shorter list, or neither?
 
 # %%
 KNOTS = "List five knots as a JSON array, each with its name and use. No other text, no code fence."

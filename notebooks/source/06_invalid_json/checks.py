@@ -245,6 +245,15 @@ def _loop_case(
         mistakes=[
             _INPUT_IS_TEXT,
             (
+                raised(ValueError, "not JSON compliant"),
+                "`NaN` raised a `ValueError` that is not a `JSONDecodeError`. Parse with "
+                "`safe_input`, and catch `ValueError`.",
+            ),
+            (
+                raised(Exception, "Failed validating"),
+                "A `ValidationError` was not caught. It is not a `ValueError`, so name it too.",
+            ),
+            (
                 lambda got: {"item": "cups", "count": 1} in got["ran on"],
                 "That ordered 1 cup, but the model was writing 12. Never run input that was cut.",
             ),
@@ -294,6 +303,7 @@ def _loop_case(
 def get_one_call() -> Iterator[Case]:
     good, broken = reply(call("order", _GOOD)), reply(call("order", _BROKEN))
     misfit = reply(call("order", _MISFIT))
+    not_a_number = reply(call("order", '{"item": "cups", "count": NaN}'))
     cut = reply(call("order", _GOOD[:-2]), stop_reason="max_tokens")
     cut_early = reply("I will", stop_reason="max_tokens")
     with_text = reply("I will order them.", call("order", _BROKEN))
@@ -311,6 +321,8 @@ def get_one_call() -> Iterator[Case]:
         ("right first time", "a good call", [good], [100], 0, run),
         ("broken, then right", "a call with `undefined`, then a good one",
          [broken, good], [100, 100], 1, report),
+        ("`NaN`, then right", "a call with `NaN`, then a good one",
+         [not_a_number, good], [100, 100], 1, report),
         ("the wrong shape, then right", "a call whose `count` is a string, then a good one",
          [misfit, good], [100, 100], 1, report),
         ("cut twice, then right", "two calls cut by `max_tokens`, then a good one",

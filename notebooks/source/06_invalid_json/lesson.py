@@ -277,9 +277,10 @@ read_reply(model_writes(save_article_schema, BROKEN), request_for(save_article_s
 
 # %% [markdown]
 # This time nothing is lost. For step 3, `json.loads` is almost strict enough. But it accepts `NaN`,
-# `Infinity`, and half of the two escapes that make an emoji. Each of those would make your *next*
-# request fail, when you send the call back in the history. So we test exactly that: can the value be
-# written as JSON again? `safe_input` then does steps 2, 3 and 4 in order.
+# `Infinity`, and half an emoji. (JSON can write an emoji as a pair of `\u` escapes, and one of them
+# alone is not a character.) Each of those would make your *next* request fail, when you send the
+# call back in the history. So we test exactly that: can the value be written as JSON again?
+# `safe_input` then does steps 2, 3 and 4 in order.
 
 
 # %%
@@ -655,7 +656,7 @@ show(messages)
 # - When the call is safe, run `function(**value)` once, and return what it returns. If it raises, do
 #   not catch the exception.
 # - When the call is broken or has the wrong shape, add it to the history, with an error result that
-#   says what was wrong. Then ask again.
+#   says what was wrong. (The check accepts any words.) Then ask again.
 # - At `max_tokens`, add nothing to the history. Double the limit for all later requests, and ask again.
 # - At any other stop reason, or after four requests in all without a safe call, raise `RuntimeError`.
 #

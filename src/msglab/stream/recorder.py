@@ -1,5 +1,6 @@
 """record(): stream one request and keep all that arrives."""
 
+import importlib
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -35,6 +36,7 @@ def record(
             f"record() takes a synchronous client, not {type(client).__name__}. "
             "For an async client, use `await record_async(...)`."
         )
+    prepare(request)
     recording = _Recording(client)
     with (
         interrupts.listening() as presses,
@@ -60,6 +62,7 @@ async def record_async(
             f"record_async() takes an async client, not {type(client).__name__}. "
             "For a synchronous client, use `record(...)`."
         )
+    prepare(request)
     recording = _Recording(client)
     with recording.running(presses=[]):  # asyncio turns Stop into a cancellation
         async with await _create(client, betas, request) as stream:
@@ -67,6 +70,12 @@ async def record_async(
                 if on_event and inspect.isawaitable(answer := on_event(event)):
                     await answer
     return recording.trace
+
+
+def prepare(request: Json) -> None:
+    """Do slow imports before the clock starts, or a simulator's first reply would seem late."""
+    if request.get("tools") or request.get("output_config"):
+        importlib.import_module("jsonschema")
 
 
 def _create(client: Any, betas: Iterable[str] | None, request: Json) -> Any:

@@ -5,7 +5,6 @@ draws. So the silence goes on counting while a read waits, and no event waits lo
 """
 
 import asyncio
-import importlib
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -16,6 +15,7 @@ import anthropic
 
 from ..stream.clock import Clock, clock
 from ..stream.events import Json
+from ..stream.recorder import prepare
 from ..stream.trace import Trace
 from ..views.live import FRAME_SECONDS, LiveChart
 from ..views.markup import TITLE
@@ -92,8 +92,8 @@ class _Show:
     ) -> None:
         self._is_alone = requests is None
         bodies = {_ONLY: shared} if requests is None else _bodies(requests, shared)
-        # The simulator loads this at its first tool, and the wait would be charted as a silence.
-        importlib.import_module("jsonschema")
+        for body in bodies.values():
+            prepare(body)
         self._chart = LiveChart(bodies, title)
         self._traces: dict[str, Trace] = {}
         self.feeds = [Feed(name, body, self._chart, timer) for name, body in bodies.items()]

@@ -39,11 +39,12 @@ def _extracting(replies: list[Json], answer: Answer) -> Json:
         outcome = "ValidationError"
     except RuntimeError as error:
         outcome = f"RuntimeError: {error}"
+    may_differ = {"max_tokens": None, "stream": None}
     return {
         "max_tokens of each request": [sent["max_tokens"] for sent in sim.requests],
         "outcome": outcome,
         "all else was sent as given": all(
-            sent | {"max_tokens": 300} == original for sent in sim.requests
+            sent | may_differ == original | may_differ for sent in sim.requests
         ),
         "request is unchanged": request == original,
     }
@@ -227,7 +228,7 @@ def make_acceptable() -> Iterator[Case]:
         "objects inside an array",
         _object(dishes=dishes | {"items": dish, "maxItems": 5}),
         _closed(dishes=dishes | {"items": _closed(plates=number)}),
-        "`maxItems` is gone, and an array's `items` is a schema too.",
+        "`maxItems` is gone, other keywords stay, and an array's `items` is a schema too.",
         (
             lambda got: got["schema"]["properties"]["dishes"]["items"] == dish,
             "The schema in `items` was not changed. It needs the same changes as any other.",

@@ -88,10 +88,13 @@ count_guests()
 #
 # A prompt only **asks**. The model is still free to write any token.
 #
+# (You can change the names, numbers and times in the notes. With other words, in a note or in `RULES`,
+# the simulator gives a stand-in. That says nothing about how good your prompt is.)
+#
 # ## Sending a schema
 #
-# With **structured outputs**, you send a JSON schema in `output_config.format`. The API then holds
-# the model to that schema while it writes. Each object in the schema must be **closed**: it must
+# With **structured outputs**, you send a JSON schema in `output_config.format`. The API then makes
+# the model follow that schema while it writes. Each object in the schema must be **closed**: it must
 # say `"additionalProperties": False`.
 
 # %%
@@ -119,8 +122,8 @@ count_guests(output_config=format_for(BOOKING))
 # block, so you still parse it. Notice what was lost: Tanaka's question about dogs has no place in
 # the schema. If something matters, give it a field.
 #
-# > **Try it.** In `BOOKING`, add `"time": {"type": "string"}` to `properties`, and `"time"` to
-# > `required`. Do not change the prompt. Run both cells again.
+# > **Try it.** In `BOOKING`, add `"question": {"type": "string"}` to `properties`, and `"question"`
+# > to `required`. Do not change the prompt. Run both cells again. Then do the same for `"time"`.
 #
 # The schema is part of the model's input, so you pay for it in every request. Changing it also
 # causes a miss in the prompt cache of [lesson 07](07_prompt_caching.ipynb).
@@ -156,15 +159,15 @@ class Booking(pydantic.BaseModel):
 try:
     parsed = client.messages.parse(**request_for(NOTES[3]), output_format=Booking)
     print(repr(parsed.parsed_output))
-except pydantic.ValidationError as error:
-    print("The reply does not fit the class:", error)
+except ValueError as error:
+    print("No booking:", error)
 
 # %% [markdown]
 # The next experiments need replies that a real model gives rarely. So they use a simulator of their
 # own, whichever back end you are on. `staged` queues one reply, and returns a client that gives it.
 #
 # > **Predict.** A guest asks for a table for 14. The class says 8 at most, and the model
-# > writes 14. Who objects: the API, your own program, or nobody?
+# > writes 14. Who reports an error: the API, your own program, or nobody?
 
 
 # %%
@@ -205,8 +208,8 @@ views.schema_diff(Booking.model_json_schema(), anthropic.transform_schema(Bookin
 # ## Other ways for a reply to end
 #
 # Here are four replies to a request that has a schema. Each has HTTP status 200. The last stop reason
-# exists only on models above 5.5, such as Sonnet 5.6. It says that the API could not hold the model
-# to the schema this time.
+# exists only on models above 5.5, such as Sonnet 5.6. It says that the API could not make the model
+# follow the schema this time.
 #
 # > **Predict.** What does `parse` do with each one? Will it tell you the stop reason?
 
@@ -341,7 +344,7 @@ for name, schema in SCHEMAS.items():
 #
 # - every schema whose `type` is `"object"` has `"additionalProperties": False`;
 # - the keywords `minimum`, `maximum` and `maxItems` are gone;
-# - everything else is as it was.
+# - everything else is as it was. (A schema may have no `type`.)
 #
 # Schemas can be inside others, to any depth: as the values of `properties`, and as an array's `items`.
 # You need not look anywhere else. Do not change the original, since you will validate replies against

@@ -218,6 +218,13 @@ def shorten_history() -> Iterator[Case]:
         "Remove every `redacted_thinking` block too.",
     )
     yield case(
+        "two thinking blocks in one reply",
+        _chat([_THOUGHT, "A1"], [_THOUGHT, "A2", _THOUGHT, "More"]),
+        1,
+        [q2, "assistant: A2 + More"],
+        "Remove every `thinking` block, wherever it stands, and keep all other blocks.",
+    )
+    yield case(
         "a reply that was only thinking",
         _chat([_THOUGHT, "A1"], [_THOUGHT], [_THOUGHT, "A3"]),
         2,

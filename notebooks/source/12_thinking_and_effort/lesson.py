@@ -62,8 +62,9 @@ print("Output tokens:", usage.output_tokens)
 print("Details:", usage.output_tokens_details)
 
 # %% [markdown]
-# On the simulator, more than 150. Before it answered, the model **thought**. It wrote notes for itself, in a `thinking` block. Those
-# notes are tokens like any others. They take time to write, and you pay the output price for them.
+# On the simulator, more than 150. Before it answered, the model **thought**. It wrote notes for
+# itself, in a `thinking` block. Those notes
+# are tokens like any others. They take time to write, and you pay the output price for them.
 # `output_tokens` includes them, and `thinking_tokens` says how many they were.
 
 # %%
@@ -74,7 +75,8 @@ views.thinking_chart({"no settings": first})
 # the model decides how much a question needs. So live, an easy question may get no thinking block.
 #
 # **The amounts of thinking on the simulator are our invention.** The simulator does not reason, and it
-# thinks on every turn. The rules in this lesson are the API's. For real amounts, measure your own
+# thinks on every turn. If you change `PUZZLE`, it gives a stand-in with less thinking, so your numbers
+# will differ from ours. The rules in this lesson are the API's. For real amounts, measure your own
 # prompts live.
 #
 # ## What can you see of it?
@@ -82,7 +84,7 @@ views.thinking_chart({"no settings": first})
 # The `display` setting has two values. With `"omitted"`, the default on current models, the thinking
 # block has no text. With `"summarized"`, it has a summary. You never get the full notes.
 #
-# To compare like with like, the experiments from here on use `quick`. It is a simulator that does not
+# To make each comparison fair, the experiments from here on use `quick`. It is a simulator that does not
 # wait, whichever back end you are on.
 #
 # > **Predict.** Which of the two costs less? In which does the answer begin sooner?
@@ -91,9 +93,9 @@ views.thinking_chart({"no settings": first})
 quick = msglab.Simulator(realtime=False).client()
 
 shown = {}
-for display in ("omitted", "summarized"):
-    thinking = {"type": "adaptive", "display": display}
-    shown[display] = msglab.record(quick, **request_for(PUZZLE, thinking=thinking))
+for mode in ("omitted", "summarized"):
+    thinking = {"type": "adaptive", "display": mode}
+    shown[mode] = msglab.record(quick, **request_for(PUZZLE, thinking=thinking))
 
 views.thinking_chart(shown)
 
@@ -103,10 +105,10 @@ views.thinking_chart(shown)
 # in the events:
 
 # %%
-for display, trace in shown.items():
+for mode, trace in shown.items():
     events = trace.to_frame()
     deltas = events[events["type"].isin(["thinking_delta", "signature_delta", "text_delta"])]
-    print(f"{display}:", deltas["type"].value_counts(sort=False).to_dict())
+    print(f"{mode}:", deltas["type"].value_counts(sort=False).to_dict())
 
 bills = [trace.message.usage.output_tokens for trace in shown.values()]
 assert bills[0] == bills[1], "on the simulator, display should not change the bill"
@@ -121,7 +123,8 @@ assert bills[0] == bills[1], "on the simulator, display should not change the bi
 #
 # ## Effort
 #
-# `output_config.effort` tells the model how hard to work. It has five levels.
+# `output_config.effort` tells the model how hard to work. It has five levels. If you leave it out,
+# Haiku 5.5 uses `medium`. Many other models use `high`.
 #
 # > **Predict.** From `low` to `max`, what grows: the wait, the bill, or both?
 
@@ -155,7 +158,7 @@ print("stop_reason:", reply.stop_reason, "| output tokens:", reply.usage.output_
 views.conversation_blocks([reply])
 
 # %% [markdown]
-# No answer at all, and a bill for 150 tokens. Thinking and the answer **share** `max_tokens`, and
+# For our puzzle, no answer at all, and a bill for 150 tokens. Thinking and the answer **share** `max_tokens`, and
 # thinking comes first. A limit that was right for an older model can give empty replies on a current
 # one. You pay only for the tokens that are written, so set a generous limit, and control the cost with
 # effort.
@@ -166,7 +169,8 @@ views.conversation_blocks([reply])
 # ## Model by model
 #
 # Can you turn thinking off? That depends on the model. The next cell tries five settings on four
-# models. `msglab.check_request` applies the API's known rules, and sends nothing.
+# models. `msglab.check_request` applies the API's known rules, and sends nothing. It takes them from
+# the course's table of models, which we load as `FACTS`.
 #
 # > **Predict.** Is there any setting here that all four models accept?
 
@@ -180,9 +184,13 @@ SETTINGS = {
 }
 NAMES = ["claude-haiku-4-5", "claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"]
 
+table = json.loads((msglab.DATA / "models.json").read_text(encoding="utf-8"))
+FACTS = {row["id"]: row for row in table["models"]}
+
 # %%
 accepted = {}
 for model in NAMES:
+    assert model in FACTS, f"The table has no model called {model}. It has {list(FACTS)}."
     accepted[model] = {}
     for name, settings in SETTINGS.items():
         problems = msglab.check_request(request_for(PUZZLE, model=model, **settings))
@@ -202,11 +210,10 @@ pd.DataFrame(accepted)
 # > **Try it.** Add `"claude-sonnet-4-6"` to `NAMES`. It came between the two kinds of thinking.
 # > Which does it accept?
 #
-# The course keeps these facts in a dated table, with a row for each model.
+# `FACTS` has a row for each model. Two of its keys say what the model accepts: `thinking_types` and
+# `effort_levels`.
 
 # %%
-table = json.loads((msglab.DATA / "models.json").read_text(encoding="utf-8"))
-FACTS = {row["id"]: row for row in table["models"]}
 BUDGETS = {"low": 1024, "medium": 2000, "high": 4000, "xhigh": 8000, "max": 16000}  # our choice
 
 for model in ("claude-haiku-4-5", "claude-opus-4-6", "claude-opus-5-6"):
@@ -280,6 +287,7 @@ views.conversation_blocks([*exchange, answer])
 # %%
 QUESTIONS = ["Why does dough rise?", "Why must dough rest?", "Why is a crust brown?"]
 NEXT = {"role": "user", "content": "Thank you, that helps."}
+assert len(QUESTIONS) >= 3, "the experiments below need three questions or more"
 
 history, replies = [], []
 for words in QUESTIONS:
@@ -304,7 +312,7 @@ def without_thinking(messages, positions):
 
 
 # %%
-bare = without_thinking(history, [1, 3, 5])
+bare = without_thinking(history, range(1, len(history), 2))  # every reply
 whole_count = quick.messages.count_tokens(model=MODEL, messages=[*history, NEXT]).input_tokens
 bare_count = quick.messages.count_tokens(model=MODEL, messages=[*bare, NEXT]).input_tokens
 thought = sum(reply.usage.output_tokens_details.thinking_tokens for reply in replies)
@@ -358,7 +366,7 @@ for name, edited in EDITS.items():
 # - If no turn is dropped, keep the messages as they are, with their thinking.
 # - Otherwise remove every `thinking` block, and every `redacted_thinking` block. That is a second type,
 #   whose content is encrypted. Keep all other blocks.
-# - If a message has no blocks left, leave it out.
+# - If a message has no blocks left, leave it out. (The API accepts two `user` messages in a row.)
 # - A message's `content` may be a string. Do not change the caller's list or its messages.
 #
 # *About 13 lines.*
@@ -436,8 +444,8 @@ for model, kind in [
 #
 # ## Recap
 #
-# - Current models think by default. Thinking delays the first text and is billed as output, even when
-#   it is hidden. `usage.output_tokens_details` has the amount.
+# - The 5.5 and 5.6 models think by default. Thinking delays the first text and is billed as output,
+#   even when it is hidden. `usage.output_tokens_details` has the amount.
 # - Effort guides how much. `max_tokens` limits thinking and the answer together.
 # - The accepted settings differ by model. Sonnet 5.6 and Opus 5.6 cannot turn thinking off.
 # - Send thinking blocks back unchanged. They are billed again as input, and they bind the history

@@ -27,6 +27,7 @@ from msglab.checks import (
 _COUNTS = {"nut": {"size": "M5"}, "bolt": ["M6", "M8"], "pin": "a few", "clip": 0, "cog": None}
 _WORDS = {"nut": "M5", "bolt": "M8", "pin": "a few", "clip": "0", "cog": ""}
 _FAILURES = {"bell": TimeoutError(), "horn": ValueError("No such part.")}
+_UNMARKED = "something else, with no is_error"
 _EMPTY_ERROR = raised(BadRequestError, "cannot be empty")
 
 
@@ -40,11 +41,14 @@ def _count(part: str) -> Json:
 
 
 def _verdict(result: Json) -> str:
-    if result.get("is_error"):
-        return "an error"
+    content = text_of(result.get("content"))
     words = _WORDS.get(result["tool_use_id"].removeprefix("toolu_"))
-    has_value = words is not None and words in text_of(result.get("content"))
-    return "its value" if has_value else "something else, with no is_error"
+    should_fail = words is None
+    if result.get("is_error"):
+        # The answer's own `except` hides its bugs, so an unwanted error is shown with its words.
+        return "an error" if should_fail else f"an error: {content[:100]}"
+    has_value = words is not None and words in content
+    return "its value" if has_value else _UNMARKED
 
 
 def _answered(blocks: list[Json | str], answer: Answer) -> Json:
@@ -90,7 +94,18 @@ def answer_calls() -> Iterator[Case]:
         {"ran for": ["nut"], "results": {"toolu_nut": value}},
         rule="Each call runs once, with its input as keyword arguments. "
         "One `user` message holds its `tool_result`.",
-        mistakes=[not_text],
+        mistakes=[
+            not_text,
+            (
+                lambda got: "KeyError('count')" in got["results"]["toolu_nut"],
+                "The function `count` was not found. It is in the parameter `functions`, "
+                "and not in the lesson's `FUNCTIONS`.",
+            ),
+            (
+                lambda got: "positional argument" in got["results"]["toolu_nut"],
+                "The input was passed by position. Pass it as keyword arguments, with `**`.",
+            ),
+        ],
     )
     yield Case(
         "text and two calls",
@@ -121,6 +136,10 @@ def answer_calls() -> Iterator[Case]:
         },
         rule="A call that raises gets a result with `is_error`, and the others still run.",
         mistakes=[
+            (
+                lambda got: got["results"]["toolu_bell"] == _UNMARKED,
+                'A failure is not marked as an error. Its result needs `"is_error": True`.',
+            ),
             (raised(TimeoutError), escaped),
             (raised(ValueError, "No such part."), escaped),
             (
@@ -260,6 +279,14 @@ def mend_history() -> Iterator[Case]:
         (
             lambda got: any(name.startswith("result") for name in got["added"]),
             'An added result is not marked as an error. It needs `"is_error": True`.',
+        ),
+        (
+            lambda got: any(name.startswith('"') for name in got["lost"]),
+            "Some text was lost or changed. Keep every block, and any `content` that is a string.",
+        ),
+        (
+            raised(BadRequestError, "must have a single result"),
+            "A call has two results. Add an error result only for a call that has none.",
         ),
         (_EMPTY_ERROR, "An error result is empty. Say in its content what happened."),
     ]

@@ -167,6 +167,7 @@ for block in several.content:
     if block.type == "tool_use":
         content = json.dumps(FUNCTIONS[block.name](**block.input))
         results.append({"type": "tool_result", "tool_use_id": block.id, "content": content})
+assert len(results) > 1, "This section needs several calls. Put the first `count_all` back."
 
 
 # %% [markdown]
@@ -243,8 +244,8 @@ except Exception as error:
         send(quick, [when, asked.to_param(), {"role": "user", "content": [failed]}], tools=TOOLS)
 
 # %% [markdown]
-# The first. An exception raised without a message has an empty `str`, and an error result may not be empty.
-# `repr` always has the type's name. The model reads whatever you put there, and may repeat it to
+# The first. Our exception has no message, so its `str` is empty, and an error result may not be
+# empty. `repr` always has the type's name. The model reads whatever you put there, and may repeat it to
 # your user, so make it useful and keep secrets out of it.
 #
 # ### Exercise 1: answer every call
@@ -439,7 +440,8 @@ views.conversation_blocks(broken)
 # Write `mend_history(messages)`, which returns a history that can be sent. Each call that has no
 # result gets an error result, such as "Interrupted: this tool may have run." Keep everything that
 # was there, and add nothing else. The messages and blocks are plain dicts, as in a history loaded
-# from JSON, and the `content` of either role may be a string.
+# from JSON, and the `content` of either role may be a string. Two `assistant` messages never
+# come in a row.
 # (`to_param()` leaves its blocks as objects, which is
 # why `broken` uses `to_dict()`.) *About 22 lines.*
 

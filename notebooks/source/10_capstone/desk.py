@@ -147,6 +147,11 @@ def cache_miss(first: Json, second: Json) -> str:
 
 CACHE_MISTAKES = [
     (
+        mentions("not in the system prompt"),
+        "The system prompt does not hold the parameter `handbook`. The check passes a text of its "
+        "own, and not the lesson's `HANDBOOK`.",
+    ),
+    (
         mentions("nothing was written"),
         "The request has no breakpoint after the handbook. Put `cache_control` on its block.",
     ),

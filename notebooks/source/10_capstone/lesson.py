@@ -173,7 +173,7 @@ print(repr(files["tides.md"]))
 #   `MODEL`), and a `max_tokens` of 4096.
 # - The handbook is the system prompt. A new conversation, with a new question, must read it from
 #   the cache, even if `tools` comes in another order.
-# - The input of `save_file` must arrive as it is written.
+# - The input of `save_file` must arrive piece by piece while the model writes it, and not all at the end.
 #
 # *About 10 lines.*
 
@@ -289,7 +289,8 @@ for call in trace.tool_inputs:
 #   but leave the reply in `messages`, with a result for every call. A call that finished keeps its
 #   result, and the others get error results.
 #
-# *About 22 lines.*
+# *About 22 lines. The check runs your function inside a small loop of ours. Where a report says that
+# "it" returned or sent something, it means that loop.*
 
 
 # %% tags=["exercise"]

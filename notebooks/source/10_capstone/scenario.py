@@ -22,6 +22,10 @@ _COMMON_MISTAKES = [
         "An error result is empty. `str(error)` can be empty, and `repr(error)` never is.",
     ),
     (
+        mentions("user messages must have non-empty"),
+        "An empty `user` message was stored. A reply with no calls needs no message of results.",
+    ),
+    (
         mentions("must be non-empty"),
         "An empty text block was stored. The API can send one, but refuses to take one back.",
     ),

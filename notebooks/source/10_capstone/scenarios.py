@@ -67,6 +67,13 @@ def _poor_retry(desk: Desk) -> str:
 ROOM_MISTAKES = [
     (mentions("no more room"), "The same limit cuts the reply at the same place. Increase `max_tokens` each time."),
 ]  # fmt: skip
+INTERRUPT_MISTAKES = [
+    (
+        mentions("as though"),
+        "The interrupt was caught, and not raised again. `except Exception` lets it through. "
+        "`except BaseException` and a bare `except` do not.",
+    ),
+]
 RETRY_MISTAKES = [
     (mentions("with no wait"), "The check saw no wait before the retry. Use `msglab.clock(client).sleep(seconds)`."),
 ]  # fmt: skip
@@ -141,9 +148,13 @@ REPLIES = [
         "text after the closing brace", 'a call that ends `"noon."}, "append": true}`',
         '{"filename": "tide.md", "text": "High water at noon."}, "append": true}',
     ),
-    _broken(
-        "valid JSON of the wrong shape", 'a call with `"append": "false"`, a string',
-        '{"filename": "tide.md", "text": "High water at noon.", "append": "false"}',
+    Scenario(
+        "valid JSON of the wrong shape", INVALID,
+        'a call with `"append": "false"`, a string, and a good call after it in the same reply',
+        [reply(call("save_file", NOTE | {"append": "false"}), LIST), reply(SAVE), DONE],
+        "the first call gets an error result, and only the good call and the model's second try run",
+        "A call that is not runnable is never run or repaired. It gets an error result, and the other calls still run.",
+        [("list_files", {}), *SAVED], errors=[1],
     ),
     Scenario(
         "an interrupt inside a tool", FAILING,
@@ -152,6 +163,7 @@ REPLIES = [
         "the interrupt is raised, the first call has its result, and the other two have error results",
         "After an interrupt, `messages` has the reply and a result for every call.",
         [*SAVED, ("read_file", {"filename": "slow.md"})], KeyboardInterrupt, errors=[2, 3], requests=1,
+        mistakes=INTERRUPT_MISTAKES,
     ),
 ]  # fmt: skip
 
@@ -195,10 +207,11 @@ LOOPS = [
     ),
     Scenario(
         "an answer in the last turn", FAILING,
-        "nine replies with a call, and then the answer. The first and the last turn need three attempts each",
+        "nine replies with a call, and then the answer. Turn 1 has two error events, and turn 10 has two resets",
         [ERROR, ERROR, *[reply(LIST)] * (TURNS - 1), RESET, RESET, DONE],
         "it returns the answer",
-        "A conversation gets ten turns. Each has three attempts of its own, which do not count as turns.",
+        "After an error or a dropped stream, send the request again. A conversation gets ten turns. "
+        "Each has three attempts of its own, which do not count as turns.",
         None,
     ),
     Scenario(

@@ -15,7 +15,8 @@ PREVIEW_MISTAKES = [
     ),
     (
         mentions("seconds old"),
-        "The updates come too slowly. Show the text at least once a second.",
+        "The updates come too slowly. Show the text at least once a second, by the time in "
+        "`event.t`. The check's clock is virtual, so `time.time()` does not follow it.",
     ),
     (
         mentions("never showed the end"),

@@ -152,7 +152,7 @@ def _make_room(request: Json, conversation: Conversation) -> None:
 
 
 def _check_calls(calls: list[ToolInput], conversation: Conversation) -> None:
-    """Bad input is the model's to mend. These two it cannot mend, so the caller must hear."""
+    """Bad input is the model's to fix. These two it cannot fix, so the caller must hear."""
     for call in calls:
         if "unusable_schema" in call.warnings:
             _give_up(conversation, "unusable_schema", f"{call.name} was not run. {call.problem}")

@@ -30,7 +30,7 @@ _AT_THE_START = 3  # the API's count in message_start varies, so an answer must 
 
 def _events(*blocks: Json | str, **ending: Any) -> list[Any]:
     client = simulator(reply(*blocks, **ending)).client()
-    events = list(client.messages.create(**_REQUEST, stream=True))
+    events: list[Any] = list(client.messages.create(**_REQUEST, stream=True))
     events[0].message.usage.output_tokens = _AT_THE_START
     return events
 

@@ -129,7 +129,7 @@ class Scenario:
                 yield f"the result of {which} does not hold what the function returned"
 
 
-def _joined(content: object) -> str:
+def _joined(content: str | list[Json]) -> str:
     return "".join(block["text"] for block in blocks_of(content) if block["type"] == "text")
 
 

@@ -101,7 +101,7 @@ class CacheHistory:
         if not request.written:
             return len(blocks)
         scale = (request.read + request.written + request.uncached) / prefix.total
-        distances = {}
+        distances: dict[int, float] = {}
         for count, block in enumerate(blocks[:-1], 1):
             entry = self._entries.get(block.key)
             if entry and entry.real_tokens:

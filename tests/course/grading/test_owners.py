@@ -131,6 +131,38 @@ SHAPES = {
         "cy": [f"friday/cy/{ONE}"],
         "di": [f"di/{ONE}"],
     },
+    "sections whose students handed in different lessons": {
+        "ann": [f"monday/ann/{ONE}"],
+        "bo": [f"monday/bo/{TWO}"],
+        "cy": [f"friday/cy/{ONE}"],
+    },
+    "a section with one notebook": {
+        "ann": [f"monday/ann/{ONE}"],
+        "bo": ["monday/bo/01_tides.html"],
+    },
+    "renamed, in sections": {
+        "ann": ["section_a/hw1_ann.ipynb"],
+        "bo": ["section_a/hw2_bo.ipynb"],
+        "cy": ["section_b/hw1_cy.ipynb"],
+    },
+    "renamed, and different lessons": {"ann": ["hw1_ann.ipynb"], "bo": ["hw2_bo.ipynb"]},
+    "a folder for each lesson": {
+        "ann": ["01_tides/ann.ipynb", "02_lamp_room/ann.ipynb"],
+        "bo": ["01_tides/bo.ipynb"],
+    },
+    "a student's own folders": {
+        "ann": [f"ann/sea/{ONE}", f"ann/light/{TWO}"],
+        "bo": [f"bo/{ONE}"],
+    },
+    "signed in one's own folder": {
+        "ann": [f"ann/ann_{ONE}", f"ann/Ann_final_{ONE}", "ann/essay.pdf"],
+        "bo": [f"bo/{ONE}"],
+    },
+    "named after the topic": {
+        "ann": ["ann/tides.ipynb", "ann/tides again.ipynb"],
+        "bo": ["tides_bo.ipynb"],
+    },
+    "common words in names": {name: [f"{name}_{ONE}"] for name in ["My Tran", "Tran", "Tran V"]},
     "flat sections": {
         "ann": [f"monday/ann_{ONE}"],
         "bo": [f"monday/bo_{ONE}"],
@@ -155,7 +187,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("wrapper", ["", "Physics 101/", "export/Physics 101/"])
+@pytest.mark.parametrize("wrapper", ["", "Physics 101/", "phys_101_202612/2026-27 - Physics/"])
 @pytest.mark.parametrize("form", ["folder", "zip"])
 def test_each_file_goes_to_its_student(shape, wrapper, form):
     expected = {name: {wrapper + path for path in paths} for name, paths in SHAPES[shape].items()}
@@ -174,13 +206,16 @@ def test_each_file_goes_to_its_student(shape, wrapper, form):
     [
         [],
         ["01_tides-Copy1.ipynb", "01_tides_new_ab12cd.ipynb", "notes.txt", "traces/first.jsonl"],
-        [".msglab.json", "lighthouse.ipynb", "01_tides (1).ipynb", f".ipynb_checkpoints/{ONE}"],
+        [".msglab.json", "lighthouse.ipynb", "harbour.ipynb", f".ipynb_checkpoints/{ONE}"],
     ],
 )
-def test_a_learners_own_folder_is_one_student(extra):
+@pytest.mark.parametrize(
+    "inside, name", [("", "class"), ("work/", "class"), ("ann/", "ann"), ("ann/work/", "ann")]
+)
+def test_a_learners_own_folder_is_one_student(extra, inside, name):
     for path in [ONE, TWO, *extra]:
-        write(path)
-    assert list(students()) == ["class"]
+        write(inside + path)
+    assert list(students()) == [name]
 
 
 def test_unclear_work_gets_a_row_to_itself_and_says_so():
@@ -203,9 +238,10 @@ def test_a_folder_that_could_be_a_section_or_a_student_is_pointed_out():
     for path in [f"monday/ann/{ONE}", f"monday/bo/{TWO}", f"cy/sea/{ONE}", f"cy/light/{TWO}"]:
         write(path)
     write(f"di/sea/{ONE}")
+    write(f"ed/{ONE}")
     notes = {name: student.notes for name, student in students().items()}
     assert notes.pop("monday") == ["monday was taken for one student; if not, give a --roster"]
-    assert notes == {"cy": [], "di": []}
+    assert notes == {"cy": [], "di": [], "ed": []}
 
 
 def test_an_empty_folder_is_a_student():

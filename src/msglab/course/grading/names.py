@@ -14,9 +14,9 @@ _STAMPS = [
     # Blackboard: Week 1_alee_attempt_2026-12-01-10-00-00_
     r"(?P<who>.+?)_attempt_\d{4}(?:-\d\d){5}",
     # Brightspace: 4411-90210 - Ann Lee - Dec 1, 2026 905 AM
-    r"(?P<id>\d+)-\d+ - (?P<who>.+?)(?: ?- |$)",
-    # Canvas: leeann_LATE_4411_900001_
-    r"(?P<who>(?!\d)[^_]*)(?:_LATE)?_(?P<id>\d{3,})_(?:\d{5,}|text|link)(?![^\W_])",
+    r"(?P<id>\d+)-\d+ - (?P<who>.+?) ?- .*\d{4}",
+    # Canvas: leeann_LATE_4411_900001_hw1.ipynb. Only a file, since phys_101_202612/ fits too.
+    r"(?P<who>(?!\d)[^_]*)(?:_LATE)?_(?P<id>\d{3,})_(?:\d{5,}|text|link)(?![^\W_]).*\.",
 ]
 _BRIGHTSPACE_DATE = re.compile(r" ([A-Z][a-z]{2})\w* (\d+), (\d{4}) (\d+)[:_]?(\d\d) ([AP])M")
 _ENDINGS = re.compile(r"(\.(ipynb|txt|json|html?|pdf|py|md|docx?|zip|tar|gz|rar|7z))+$", re.I)
@@ -26,14 +26,12 @@ _OWN_COPY = re.compile(rf"{_UPGRADE}|-Copy\d+")  # made by `msglab start` and by
 _COMMON = r"""
     answers? assignments? attempt backup capstone class code copy course done downloads? drafts?
     ex exercises? export files? final finished first fixed hand[-_\s]?in homework hw index labs?
-    last late latest lessons? main master module msglab my new notebooks? of old pset ps project
-    readme resubmission revised second section[-_\s]?[a-z]? solutions? solved src submissions?
-    submitted task third try unit untitled updated v version week wk work
+    last late latest lessons? main master module msglab my new notebooks? of old parts? pset ps
+    project readme resubmission revised second section[-_\s]?[a-z]? solutions? solved src
+    submissions? submitted task third try unit untitled updated v version week wk work
 """
-_NOBODY = re.compile(
-    rf"(?<![^\W_])(?:(?:{'|'.join(_COMMON.split())})(?:[-_ ]?\d\d?)?|\d{{4}}-\d\d-\d\d)(?![^\W_])|\(\d+\)",
-    re.IGNORECASE,
-)
+_WORD = f"(?:{'|'.join(_COMMON.split())})"
+_LABEL = rf"{_WORD}[-_ ]?\d\d?|\d{{4}}-\d\d-\d\d|copy of"  # never part of a person's name
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Stamp:
 
 def stamp_in(part: str) -> Stamp | None:
     for pattern in _STAMPS:
-        if found := re.match(pattern, stem(part), re.IGNORECASE):
+        if found := re.match(pattern, part, re.IGNORECASE):
             return Stamp(found["who"], found.groupdict().get("id"))
     return None
 
@@ -68,14 +66,16 @@ def name_in(part: str, lessons: Iterable[str]) -> str:
     text = original_of(stem(part))
     if lesson := lesson_in(text, lessons):
         before, after = re.split(_spellings(lesson) + r"(?:[-_ ]\d\d?\b)?", text, maxsplit=1)
-        return _uncommon(before) or _uncommon(after)
-    return _uncommon(text)
+        # A signature stays whole, since a common word can be part of a name: My Tran, Ann New.
+        return _without(_LABEL, before) if uncommon(before) else uncommon(after)
+    topics = [_spellings(lesson.partition("_")[2]) for lesson in lessons]
+    return uncommon(_without("|".join(topics), text))
 
 
 def is_signed(part: str, lessons: Iterable[str]) -> bool:
     """Whether a name stands before the lesson's, which is how a flat export tells files apart."""
     lesson = lesson_in(part, lessons)
-    return bool(lesson and _uncommon(re.split(_spellings(lesson), part)[0]))
+    return bool(lesson and uncommon(re.split(_spellings(lesson), part)[0]))
 
 
 def original_of(part: str) -> str:
@@ -98,8 +98,13 @@ def lateness(path: str) -> list[int]:
 
 
 def _spellings(lesson: str) -> str:
-    return "(?i)" + re.escape(lesson).replace("_", "[-_ +]")
+    return "(?i:" + re.escape(lesson).replace("_", "[-_ +]") + ")"
 
 
-def _uncommon(text: str) -> str:
-    return _NOBODY.sub("", text).strip(" _-.")
+def uncommon(text: str) -> str:
+    return _without(f"{_LABEL}|{_WORD}", text)
+
+
+def _without(words: str, text: str) -> str:
+    """Drop what matches as whole words, and the (1) that a browser adds to a second download."""
+    return re.sub(rf"(?i)(?<![^\W_])(?:{words})(?![^\W_])|\(\d+\)", "", text).strip(" _-.")

@@ -3,8 +3,8 @@
 1. The roster says whose it is.
 2. A platform has stamped a student's name on it, or on a folder above it.
 3. The export is one learner's own work folder.
-4. The outermost name in its path is its owner's. A folder that holds one lesson under several
-   names is a group, such as a section, and its name does not count.
+4. The outermost name in its path is its owner's. A folder that holds work under several names
+   is a group, such as a section, and its name does not count.
 5. Nothing names an owner. The file, or its folder, gets a row to itself.
 
 Where there is doubt, files are kept apart: two rows can be added up, but work that is taken for
@@ -21,7 +21,7 @@ from .roster import Person, owner_of
 from .work import Work
 
 UNCLEAR = "it is unclear whose this is; --roster can settle it"
-_OF_THE_EXPORT = ("index.html", "readme.md", "readme.txt")
+_OF_THE_EXPORT = ("index.html", "readme.md", "readme.txt", "submission_metadata.yml")
 
 
 @dataclass

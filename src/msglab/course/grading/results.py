@@ -160,7 +160,7 @@ def _as_csv(table: Iterable[list[object]]) -> bytes:
 
 def _as_text(value: str) -> str:
     """A spreadsheet takes =A1 for a formula and 007 for a number, unless an apostrophe leads."""
-    is_plain = not value or value[0].isalpha() or re.match(r"\d\d_[a-z]", value)
+    is_plain = not value or value[0].isalpha() or re.match(r"\d\d[a-z]?_[a-z]", value)
     return value if is_plain else f"'{value}"
 
 

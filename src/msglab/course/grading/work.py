@@ -11,6 +11,7 @@ from .export import File
 from .names import lesson_in
 
 Lessons = Mapping[str, list[str]]  # the names of each lesson's exercises
+_EXPORTED = (".html", ".htm", ".pdf", ".docx")
 
 
 @dataclass(eq=False)
@@ -24,6 +25,11 @@ class Work:
     @property
     def path(self) -> PurePosixPath:
         return self.file.path
+
+    @property
+    def may_be_answers(self) -> bool:
+        """A notebook, readable or not, or what one is exported as."""
+        return bool(self.lesson or self.problem) or self.path.suffix.lower() in _EXPORTED
 
 
 def read_work(file: File, lessons: Lessons) -> Work:

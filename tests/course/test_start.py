@@ -108,7 +108,7 @@ def test_a_full_disk_leaves_no_cut_lesson(course, monkeypatch, capsys):
 def test_a_file_in_the_way_is_named(capsys):
     Path("taken").touch()
     assert main(["start", "taken", "--copy-only"]) == 2
-    assert "taken" in capsys.readouterr().err
+    assert "taken is a file" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

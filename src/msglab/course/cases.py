@@ -59,6 +59,10 @@ class Case:
     revisit: str = ""  # the lesson that teaches it, on a scorecard
 
     def __post_init__(self) -> None:
+        if not all(isinstance(each, tuple | list) and len(each) == 2 for each in self.mistakes):
+            raise TypeError('`mistakes` is a list of pairs, as in [(sign, "The hint.")].')
+        if not callable(self.run):
+            raise TypeError("`run` is a function of the answer, such as calling(2, 3).")
         for sign, _ in self.mistakes:
             if isinstance(sign, type):
                 raise TypeError(f'A class is not a sign. Write raised({sign.__name__}, "…").')
@@ -105,6 +109,8 @@ def exercise(
     """
     if isinstance(hints, str):
         raise TypeError("`hints` is a list of two or three strings.")
+    if not isinstance(returns, type | UnionType):
+        raise TypeError(f"`returns` is a plain type, such as list or int | None, not {returns!r}.")
     return lambda cases: Exercise(cases.__name__, cases, returns, hints, why)
 
 

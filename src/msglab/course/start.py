@@ -23,6 +23,8 @@ def start(arguments: list[str], names: list[str], *, copy_only: bool, live: bool
     if copy_only and (options or live):
         unused = options[0].partition("=")[0] if options else "--live"
         raise ValueError(f"{unused} is for JupyterLab, which --copy-only does not start.")
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file. Name the folder to work in.")
     course = Course(settings.course_folder(folder))
     lessons = course.select(names)
     validate.require_readable(lessons)

@@ -1,12 +1,13 @@
 """Mistakes in a course folder, each with its file and line."""
 
+import ast
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from . import editions, source, tables
-from .course import Lesson
+from .course import Lesson, blame
 from .source import CourseError, line_at
 
 Mistakes = Iterator[CourseError]
@@ -23,7 +24,7 @@ def require_readable(lessons: Sequence[Lesson]) -> None:
 
 def require_sound(lessons: Sequence[Lesson]) -> None:
     """The same, and for all that is wrong with their other files. This imports their checks."""
-    _require(lessons, [_page, _checks, _replies, _test_data])
+    _require(lessons, [_page, _syntax, _checks, _cases, _replies, _test_data])
 
 
 def require_solutions(lessons: Sequence[Lesson]) -> None:
@@ -117,6 +118,16 @@ def _markers(lesson: Lesson) -> Mistakes:
                 yield CourseError.at(lesson.path, line, f"this solution has no {source.END}.")
 
 
+def _syntax(lesson: Lesson) -> Mistakes:
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    code = TransformerManager().transform_cell(lesson.text)  # %magics become Python
+    try:
+        ast.parse(code)
+    except SyntaxError as error:
+        yield CourseError.at(lesson.path, error.lineno or 1, f"SyntaxError: {error.msg}.")
+
+
 def _solutions(lesson: Lesson) -> Mistakes:
     for cell in lesson.exercise_cells:
         if lesson.solution(cell.name) is None:
@@ -134,6 +145,22 @@ def _checks(lesson: Lesson) -> Mistakes:
             line = source.line_of(f"def {name}(", source.read_text(path))
             problem = f'no cell of lesson.py with tags=["exercise"] defines {name}.'
             yield CourseError.at(path, line, problem)
+
+
+def _cases(lesson: Lesson) -> Mistakes:
+    """Importing checks.py makes no case, so a mistake in one would wait for a student's check."""
+    from .cases import Case  # brings the SDK with it
+
+    path = lesson.folder / "checks.py"
+    for name, exercise in lesson.exercises.items():
+        try:
+            cases = list(exercise.cases() or [])
+        except Exception as error:
+            yield blame(error, lesson.folder)
+            continue
+        if not cases or not all(isinstance(case, Case) for case in cases):
+            line = source.line_of(f"def {name}(", source.read_text(path))
+            yield CourseError.at(path, line, f"{name} must yield one Case or more, and only those.")
 
 
 def _replies(lesson: Lesson) -> Mistakes:

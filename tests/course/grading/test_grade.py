@@ -204,8 +204,11 @@ ITS_CHECK = """
 
 @exercise(hints=["Use `*`.", "By two."], why="It is short.")
 def double():
-    assert not {broken}
-    yield Case("two", "2", lambda answer: answer(2), 4, rule="It is twice n.")
+    def run(answer):
+        assert not {broken}
+        return answer(2)
+
+    yield Case("two", "2", run, 4, rule="It is twice n.")
 """
 
 

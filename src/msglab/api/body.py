@@ -48,7 +48,7 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 def load_body(source: object) -> tuple[Any, list[str]]:
     """The body and the beta names, from the arguments of `create()`, a JSON text or a path."""
-    if isinstance(source, str) and (source.endswith(".json") or os.path.isfile(source)):
+    if isinstance(source, str) and _is_file_name(source):
         source = Path(source)
     if isinstance(source, os.PathLike):
         try:
@@ -71,6 +71,12 @@ def load_body(source: object) -> tuple[Any, list[str]]:
     if isinstance(headers, dict):
         betas += beta_names(headers)
     return body | (extra if isinstance(extra, dict) else {}), betas
+
+
+def _is_file_name(text: str) -> bool:
+    """A mistyped name counts too, so that the error is about the file and not about JSON."""
+    has_extension = Path(text).suffix[1:].isalpha()
+    return os.path.isfile(text) or (has_extension and not text.lstrip().startswith("{"))
 
 
 def _is_tool_object(tool: object) -> bool:

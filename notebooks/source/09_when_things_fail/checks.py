@@ -137,7 +137,18 @@ def _streamed(replies: list[Json], answer: Answer) -> Json:
         ending = "RuntimeError"
     except (anthropic.APIError, KeyboardInterrupt) as error:
         ending = type(error).__name__
-    return {"requests": len(sim.requests), "tools ran for": started, "ended with": ending}
+    return {
+        "streamed": all(body.get("stream") for body in sim.requests),
+        "requests": len(sim.requests),
+        "tools ran for": started,
+        "ended with": ending,
+    }
+
+
+_NOT_STREAMED = (
+    lambda got: not got["streamed"],
+    "The request was not streamed. Use `client.messages.stream` or `msglab.record`.",
+)
 
 
 _TWICE = (
@@ -157,11 +168,13 @@ def _streaming(
     mistakes: tuple[tuple[Any, str], ...] = (),
 ) -> Case:
     expected = {
+        "streamed": True,
         "requests": requests,
         "tools ran for": [] if error else ["Busan", "Kazan"],
         "ended with": error or _RESULTS[:2],
     }
-    return Case(title, given, partial(_streamed, replies), expected, rule, [_TWICE, *mistakes])
+    signs = [_NOT_STREAMED, _TWICE, *mistakes]
+    return Case(title, given, partial(_streamed, replies), expected, rule, signs)
 
 
 def _first_attempt_ends_with(error: str) -> Callable[[Json], bool]:
@@ -378,6 +391,10 @@ def run_interruptibly() -> Iterator[Case]:
     cities = ["Busan", "Kazan", "Lima"]
     mistakes = [
         (
+            lambda got: not got["interrupt raised"] and got["messages added"] == [],
+            "The caller's `messages` did not change. Add to that same list, with `messages.append`.",
+        ),
+        (
             lambda got: got["messages added"] == ["user"],
             "The reply is not in `messages`. Append it before the results, with `reply.to_param()`.",
         ),
@@ -389,6 +406,10 @@ def run_interruptibly() -> Iterator[Case]:
             lambda got: got["interrupt raised"] and "user" not in got["messages added"],
             "The interrupt left before any result was stored. `except Exception` does not catch "
             "it. Append the results in a `finally` block.",
+        ),
+        (
+            lambda got: got["messages added"] == ["assistant"],
+            "No results were stored. Append them even when there is no interrupt.",
         ),
         (
             lambda got: got["interrupt raised"] and None in got["results"],

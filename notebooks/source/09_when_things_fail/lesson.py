@@ -198,8 +198,8 @@ pd.DataFrame(rows, columns=["fault", "status_code", "type", "error_code"])
 #
 # - A spending limit **that you set yourself** gives a **400**. This is the one that you are most likely
 #   to meet. The request is fine, and the message says that you have reached your API usage limits.
-# - The monthly cap of your **usage tier** gives a **429**, with the same `type` as a rate limit. Only
-#   `error.error_code` tells them apart. An organisation that has a contract can get a second code,
+# - The monthly cap of your **usage tier** gives a **429**, with the same `type` as a rate limit. Read
+#   `error.error_code` to tell which it is. An organisation that has a contract can get a second code,
 #   `"contract_spend_limit_reached"`, when it reaches the limit of that contract.
 #
 # Other 429s can have a code too, such as `"ramp_limit_exceeded"`. For those, waiting does help.
@@ -396,21 +396,21 @@ def stream_then_run(client, request, functions):
 
 # %%
 def slow_booking(trip):
-    if trip == "back":
+    if booked:
         raise KeyboardInterrupt
-    return f"Booked: {trip}."
+    booked.append(trip)
 
 
-sim, messages = (
-    staged(TWO_CALLS, {"content": "I will check both trips."}),
-    list(BOOKING["messages"]),
-)
+sim = staged(TWO_CALLS, {"content": "I will check both trips."})
+messages, booked = list(BOOKING["messages"]), []
 reply = sim.client().messages.create(**BOOKING)
 messages.append(reply.to_param())
+calls = [block for block in reply.content if block.type == "tool_use"]
 try:
-    results = [slow_booking(**call.input) for call in reply.content]
+    for call in calls:
+        slow_booking(**call.input)
 except KeyboardInterrupt:
-    print("Interrupted.")
+    print("Interrupted. Booked so far:", booked)
 
 # %% [markdown]
 # > **Predict.** You interrupted because you want another day, so you type a new message. What comes
@@ -430,10 +430,11 @@ except anthropic.APIStatusError as error:
 # know.
 
 # %%
-out, back = reply.content
+assert len(calls) == 2, "This cell answers two calls. Give it one result for each of yours."
+out, back = calls
 unknown = "Interrupted. This booking may have been made: check before you repeat it."
 results = [
-    {"type": "tool_result", "tool_use_id": out.id, "content": "Booked: out."},
+    {"type": "tool_result", "tool_use_id": out.id, "content": f"Booked: {booked[0]}."},
     {"type": "tool_result", "tool_use_id": back.id, "content": unknown, "is_error": True},
 ]
 fixed = [*messages, {"role": "user", "content": results}, new_message]

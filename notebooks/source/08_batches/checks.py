@@ -15,6 +15,8 @@ def _round_trip(names: list[str], answer: Answer) -> Json:
     """Submit the answer's requests, and follow each id back to its name."""
     jobs = {name: ask(f"Check {name}.") for name in names}
     requests, name_of = answer(copy.deepcopy(jobs))
+    if isinstance(requests, dict):
+        return {"first of the pair": "a dict"}
     requests = list(requests)
     simulator().client().messages.batches.create(requests=requests)
 
@@ -25,6 +27,7 @@ def _round_trip(names: list[str], answer: Answer) -> Json:
         if jobs.get(name) == request["params"]:
             found.add(name)
     return {
+        "first of the pair": "a list",
         "requests": len(requests),
         "the dict's keys": "ids" if set(name_of) == set(ids) else sorted(name_of, key=str),
         "ids that lead to the right name": len(found),
@@ -55,6 +58,7 @@ def label_requests() -> Iterator[Case]:
             f"jobs named `{names}`",
             partial(_round_trip, names),
             {
+                "first of the pair": "a list",
                 "requests": len(names),
                 "the dict's keys": "ids",
                 "ids that lead to the right name": len(names),
@@ -62,6 +66,10 @@ def label_requests() -> Iterator[Case]:
             rule="The result is a pair: a list with a request for each job, and a dict from each "
             "`custom_id` to its job's name.",
             mistakes=[
+                (
+                    lambda got: got["first of the pair"] == "a dict",
+                    "The first of your pair is a dict. The list of requests comes first.",
+                ),
                 (
                     raised(anthropic.BadRequestError, "should match pattern"),
                     "An id is not legal. It must be a string of 1 to 64 ASCII letters, digits, `_` "
@@ -179,6 +187,13 @@ def join_results() -> Iterator[Case]:
         partial(_joined, shuffled | {"p9": _success(thinking, text("sa"), text("lt"))}),
         words,
         rule="A reply may have several blocks. Its text is that of all its text blocks.",
+    )
+    yield Case(
+        "a finished reply with no text",
+        f"{ids}, where p10 reached `end_turn` with no blocks",
+        partial(_joined, shuffled | {"p10": _success()}),
+        ["salt", "", "rope"],
+        rule='Each reply that reached `end_turn` gives its text, even if that is `""`.',
     )
 
 

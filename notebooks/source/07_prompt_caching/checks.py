@@ -95,6 +95,11 @@ def _outcome_is(outcome: str, got: Json) -> bool:
 
 _REQUEST_MISTAKES = [
     (
+        lambda got: got["left out"] == ["the handbook"],
+        "The request does not hold the handbook that was passed in. Send all of the parameter "
+        "`handbook`, which is not always the lesson's `HANDBOOK`.",
+    ),
+    (
         lambda got: got["left out"],
         "Something is missing from the request. Send all four arguments: move what changes, but "
         "do not drop it.",
@@ -208,6 +213,15 @@ def _conversation(exchanges: list[tuple[Any, Any]], answer: Answer) -> Json:
     return result
 
 
+def _marked_once(history: list[Json], answer: Answer) -> Json:
+    moved = plain(answer(copy.deepcopy(history)))
+    last_block = blocks_of(moved[-1]["content"])[-1]
+    return {
+        "same conversation": _without_breakpoints(moved) == _without_breakpoints(history),
+        "breakpoint on the last block": bool(last_block.get("cache_control")),
+    }
+
+
 _HISTORY_MISTAKES = [
     (
         lambda got: not got["same conversation"],
@@ -280,6 +294,15 @@ def move_marker() -> Iterator[Case]:
         "seven questions of two blocks each, added to the history that you returned the turn before",
         [([text("One more question."), text(question)], noted) for question in questions],
         "The messages still have your earlier breakpoints, and a request may have only four.",
+    )
+    answered = [{"role": "user", "content": questions[0]}, {"role": "assistant", "content": noted}]
+    yield Case(
+        "an answer at the end",
+        "a question, and then the assistant's answer",
+        partial(_marked_once, answered),
+        {"same conversation": True, "breakpoint on the last block": True},
+        rule="All of the conversation is cached, whichever role its last message has.",
+        mistakes=_HISTORY_MISTAKES,
     )
 
 
@@ -365,6 +388,7 @@ def _report_case(title: str, bills: list[_Bill], rule: str, *mistakes: Any) -> C
 def cache_report() -> Iterator[Case]:
     write, hit = _Bill(0, 40_000, 10_000), _Bill(40_000, 0, 10_000)
     saved_by_reads = 3 * hit.saved()
+    price_of_output = cost({"input_tokens": 0, "output_tokens": 4 * 2000}, MODEL)
     yield _report_case(
         "a write and three reads",
         [write, hit, hit, hit],
@@ -382,6 +406,10 @@ def cache_report() -> Iterator[Case]:
         (
             _gave("USD saved", -(saved_by_reads + write.saved())),
             "The saving has the wrong sign. Subtract the real cost from the cost with no cache.",
+        ),
+        (
+            _gave("USD saved", saved_by_reads + write.saved() - price_of_output),
+            "The saving is too low by the price of the output. Count the output in both prices.",
         ),
     )
     yield _report_case(

@@ -422,6 +422,7 @@ views.prefix_diff(before, after)
 five_breakpoints = [marked(f"Question {n}.") for n in range(5)]
 try:
     sim.client().messages.create(**request_for(HANDBOOK, five_breakpoints))
+    print("Accepted.")
 except anthropic.BadRequestError as error:
     print(error.status_code, error.api_message)
 

@@ -187,7 +187,7 @@ def chat_turn() -> Iterator[Case]:
     def case(
         title: str, given: str, replies: list[Any], expected: Json, rule: str, *mistakes: Any
     ) -> Case:
-        system = f"Answer in {len(replies)} words."  # differs, so that no fixed prompt passes
+        system = f"Answer in {10 * len(replies)} words."  # differs, so that no fixed prompt passes
         run = partial(_chat, replies, system)
         expected = {"requests": len(replies), "system": system, **expected}
         return Case(title, given, run, expected, rule, [*_CHAT_MISTAKES, *mistakes])

@@ -283,7 +283,7 @@ def test_a_cut_call_is_not_posted(msglab_sim, Writer):
     msglab_sim.queue(msglab.Trace.load(Path(__file__).with_name("cut.jsonl")))
     app = Writer()  # no client is given, so it makes its own anthropic.Anthropic()
     app.write("Anything.")
-    assert app.board == []
+    assert app.board == [], "a cut call was posted"
 """
 
 # %% [markdown]
@@ -296,7 +296,8 @@ test_path.write_text(TEST_FILE, encoding="utf-8")
 bad.save(test_path.with_name("cut.jsonl"))
 
 sys.modules.pop("test_notices", None)  # so that an edited test is read again
-options = ["-qq", "-rfp", "--tb=no", "--disable-warnings", "--import-mode=importlib"]
+options = ["-qq", "-rfp", "--tb=no", "--disable-warnings"]
+options += ["--assert=plain", "--import-mode=importlib"]
 with contextlib.chdir(scratch.name):
     pytest.main([*options, "test_notices.py"])
 

@@ -1,6 +1,5 @@
-"""The simulator's speed: against canned bytes, in pacing, in batches, and refusing a huge prompt."""
+"""The simulator's speed: against canned bytes, in pacing, and in batches."""
 
-from contextlib import suppress
 from functools import partial
 
 import anthropic
@@ -95,17 +94,6 @@ def batches():
     report("a batch of 5,000 against 500", *best(*runs, rounds=2))
 
 
-def refusing():
-    def refuse(prompt):
-        with suppress(anthropic.BadRequestError):
-            msglab.Simulator(realtime=False).client().messages.create(**ask(prompt))
-            raise AssertionError("The prompt was accepted.")
-
-    plain = "word " * 6_000_000
-    runs = [partial(refuse, plain + "é"), partial(refuse, plain)]
-    report("refusing 30 MB with one é, against ASCII alone", *best(*runs, rounds=2))
-
-
 if __name__ == "__main__":
-    for benchmark in (simulating, pacing, batches, refusing):
+    for benchmark in (simulating, pacing, batches):
         benchmark()

@@ -295,7 +295,10 @@ def move_marker() -> Iterator[Case]:
         [([text("One more question."), text(question)], noted) for question in questions],
         "The messages still have your earlier breakpoints, and a request may have only four.",
     )
-    answered = [{"role": "user", "content": questions[0]}, {"role": "assistant", "content": noted}]
+    answered: list[Json] = [
+        {"role": "user", "content": questions[0]},
+        {"role": "assistant", "content": noted},
+    ]
     yield Case(
         "an answer at the end",
         "a question, and then the assistant's answer",

@@ -2,24 +2,18 @@
 
 import os
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..stream.files import write_bytes
+
 
 def write(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())  # some file systems report a full disk only here
-        draft.replace(path)
+        write_bytes(path, content)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None  # and not the draft's name
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def create(path: Path, content: bytes) -> bool:

@@ -32,14 +32,18 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str, *, flush_to_disk: bool = True) -> None:
+    write_bytes(path, text.encode("utf-8"), flush_to_disk=flush_to_disk)
+
+
+def write_bytes(path: Path, content: bytes, *, flush_to_disk: bool = True) -> None:
     """Write beside the target and then rename, so that a failure leaves the old file whole."""
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(text.encode("utf-8"))
+            file.write(content)
             if flush_to_disk:
                 file.flush()
-                os.fsync(file.fileno())
+                os.fsync(file.fileno())  # some file systems report a full disk only here
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)

@@ -1,6 +1,8 @@
-"""What the benchmarks share. Each ratio's two sides run in turn, and the best round is kept."""
+"""What the benchmarks share. The sides of a ratio run in turn."""
 
 import gc
+import random
+import statistics
 import time
 import tracemalloc
 
@@ -15,6 +17,22 @@ def best(*functions, rounds=5):
             function()
             taken.append(time.perf_counter() - start)
     return [min(taken) for taken in times]
+
+
+def paired(base, *others, rounds):
+    """The median time of `base`, and the median ratio of each other to it within a round.
+
+    For sides that differ by less than the machine drifts. A round runs them in a random order.
+    """
+    gc.freeze()
+    times = {function: [] for function in (base, *others)}
+    for _ in range(rounds):
+        for function in random.sample(list(times), len(times)):
+            start = time.perf_counter()
+            function()
+            times[function].append(time.perf_counter() - start)
+    ratios = [[a / b for a, b in zip(times[other], times[base], strict=True)] for other in others]
+    return statistics.median(times[base]), [statistics.median(each) for each in ratios]
 
 
 def peak(function):

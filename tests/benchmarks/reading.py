@@ -45,9 +45,9 @@ def coalesced(frames):
     return [wire[at : at + 16_384] for at in range(0, len(wire), 16_384)]
 
 
-def canned(chunks, content_type="text/event-stream"):
+def canned(chunks, content_type="text/event-stream", encoding="identity"):
     """A client whose every request gets these chunks."""
-    headers = {"content-type": content_type}
+    headers = {"content-type": content_type, "content-encoding": encoding}
     transport = httpx2.MockTransport(
         lambda _: httpx2.Response(200, headers=headers, content=iter(chunks))
     )

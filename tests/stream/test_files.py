@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from msglab.stream.events import MAX_NESTING
 
 CAPTURE = "".join(FRAMES)
 VERSION_1 = Path(__file__).with_name("trace-v1.jsonl")
+VERSION_3 = VERSION_1.with_name("trace-v3.jsonl")
 HEADERS = "HTTP/1.1 100 Continue\r\n\r\nHTTP/2 200\r\ncontent-type: text/event-stream\r\n\r\n"
 REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 99}
 HARMLESS = {
@@ -112,12 +114,13 @@ def test_a_capture_with_a_repeated_opening_is_one_reply():
     ("read", "text", "advice"),
     [
         (Trace.from_sse, VERSION_1.read_text(encoding="utf-8"), "use Trace.load"),
+        (Trace.from_sse, VERSION_3.read_text(encoding="utf-8"), "use Trace.load"),
         (Trace.from_sse, '{"messages": []}', "use msglab.check_request"),
         (Trace.load, HEADERS + CAPTURE, "use Trace.from_sse"),
         (Trace.load, '{\n"messages": []\n}', "use msglab.check_request"),
         (Trace.load, '[{"content": "Hi"}]', "use Simulator.queue"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_file_of_the_wrong_kind_is_told_its_reader(read, text, advice):
     with pytest.raises(ValueError, match=advice):
@@ -154,6 +157,34 @@ def test_a_version_2_file_opens_whole():
     assert (trace.sent, trace.status, trace.streamed) == (60, 200, True)
     assert (trace.modes, trace.text) == ({"save": "fine-grained"}, "보리차\u2028Saving.")
     assert [(c.value, c.runnable) for c in trace.tool_inputs] == [({"title": "Tea"}, True)]
+
+
+def test_a_version_3_file_opens_whole():
+    """A tap heard the stream of the file of version 2. This one is never written again either."""
+    trace = Trace.load(VERSION_3)
+    assert trace == Trace.load(VERSION_1.with_name("trace-v2.jsonl"))
+    trace.save("events.jsonl")
+    assert Trace.load("events.jsonl") == trace
+
+
+def test_a_taps_file_can_be_redacted_in_an_editor():
+    text = VERSION_3.read_text(encoding="utf-8").replace("Tea", "차 [removed]")
+    assert Trace.load(saved(text)).tool_inputs[0].value == {"title": "차 [removed]"}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text[:-9], r"line \d+: the chunk is cut short"),
+        (lambda text: text[: text.rindex("\n{")], "holds 14 chunks where its header counts 15"),
+        (lambda text: text.replace("Tea", "\\ud83d"), r"line \d+: the chunk is .* damaged"),
+        (lambda text: text.replace('"read_to_end": true', '"read_to_end": 1'), "`read_to_end`"),
+    ],
+    ids=["cut", "short", "half a character", "header"],
+)
+def test_a_spoilt_file_of_a_tap_is_refused_with_its_cause(spoil, cause):
+    with pytest.raises(ValueError, match=cause):
+        Trace.load(saved(spoil(VERSION_3.read_text(encoding="utf-8"))))
 
 
 @pytest.mark.parametrize("depth", [MAX_NESTING - 1, 900, 100_000])
@@ -197,10 +228,11 @@ def test_a_saved_trace_comes_back_equal(sim, fault):
     assert again == trace and repr(again) == repr(trace)
 
 
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_3], ids=["events", "chunks"])
 @pytest.mark.parametrize("variant", HARMLESS)
-def test_a_trace_reads_the_same_however_it_was_saved(variant):
-    text = VERSION_1.read_text(encoding="utf-8").replace("\\u2028", "\u2028")
-    assert Trace.load(saved(HARMLESS[variant](text))) == Trace.load(VERSION_1)
+def test_a_trace_reads_the_same_however_it_was_saved(variant, path):
+    text = re.sub(r"\\+u2028", "\u2028", path.read_text(encoding="utf-8"))
+    assert Trace.load(saved(HARMLESS[variant](text))) == Trace.load(path)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import weakref
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import anthropic
 import httpx2
@@ -16,6 +17,7 @@ from stream.frames import FRAMES, TEXT, frame
 
 import msglab
 from msglab import Tap, Trace
+from msglab.stream import chunks as chunks_module
 from msglab.stream import tap as tap_module
 from msglab.stream.session import traces_of
 
@@ -220,6 +222,72 @@ def test_a_compressed_body_reaches_both_the_same(tap, stream):
     assert [(t.outcome, t.text) for t in tap.traces] == [("finished", TEXT)] * 2
 
 
+def pieces(body, size):
+    return [body[at : at + size] for at in range(0, len(body), size)]
+
+
+def answering(chunks, tap, status=200, encoding="identity"):
+    headers = {"content-encoding": encoding}
+    return mocked(lambda _: httpx2.Response(status, headers=headers, content=iter(chunks)), tap)
+
+
+def named(trace):
+    return [(event.name, event.data) for event in trace.events]
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("size", [1, 7, 10_000])
+def test_chunks_may_end_anywhere_even_inside_a_character(tap, size, newline):
+    chunks = pieces(b"".join(WIRE).replace(b"\n", newline), size)
+    recorded = msglab.record(answering(chunks, tap), **HELLO)
+    [trace] = tap.traces
+    assert named(trace) == named(recorded) and trace.text == TEXT
+
+
+@pytest.mark.parametrize(
+    ("chunks", "encoding"),
+    [
+        ([*WIRE[:4], b"data: \xff\n\n", *WIRE[4:]], "identity"),
+        ([*list(zipped(WIRE))[:4], b"\xff" * 50], "gzip"),
+    ],
+    ids=["not UTF-8", "damaged gzip"],
+)
+def test_a_body_that_makes_no_sense_is_kept_as_far_as_it_did(tap, chunks, encoding):
+    recorded = msglab.record(answering(chunks, tap, encoding=encoding), **HELLO)
+    [trace] = tap.traces
+    assert (trace.outcome, trace.text, trace.error["type"]) == ("dropped", TEXT, "connection_error")
+    assert (named(trace), trace.error) == (named(recorded), recorded.error)
+
+
+def test_a_stream_that_is_closed_after_its_stop_reason_is_finished(tap):
+    with mocked(streaming, tap).messages.create(stream=True, **HELLO) as stream:
+        next(event for event in stream if event.type == "message_delta")
+    assert [(t.outcome, len(t.events)) for t in tap.traces] == [("finished", len(WIRE) - 1)]
+
+
+def test_saving_parses_no_event_while_the_application_waits(monkeypatch):
+    read_event = mock.Mock(wraps=chunks_module.read_event)
+    monkeypatch.setattr(chunks_module, "read_event", read_event)
+    list(mocked(streaming, Tap("traces")).messages.create(stream=True, **HELLO))
+    [path] = Path("traces").iterdir()
+    assert read_event.call_count == 0
+    assert Trace.load(path).text == TEXT and read_event.call_count == len(WIRE)
+
+
+def test_the_sdks_own_tracing_still_sees_each_event(tap):
+    observer = mock.Mock()
+
+    def traced(request, call_next):
+        response = call_next(request)
+        response.http_response.stream.stream_observer = observer
+        return response
+
+    client = mocked(streaming, tap).with_middleware(traced)
+    events = list(client.messages.create(stream=True, **HELLO))
+    assert [call.args[0] for call in observer.item.call_args_list] == events
+    assert tap.traces[0].text == TEXT
+
+
 def test_other_routes_pass_unrecorded(client, tap):
     assert client.messages.count_tokens(model=ASK["model"], messages=HELLO["messages"]).input_tokens
     batch = client.messages.batches.create(requests=[{"custom_id": "a", "params": HELLO}])
@@ -241,6 +309,20 @@ def test_no_key_or_header_is_kept(status):
     assert KEY not in kept and "secret" not in kept and "Bad key [key]" in kept
 
 
+@pytest.mark.parametrize("status", [200, 401])
+@pytest.mark.parametrize("encoding", ["identity", "gzip"])
+@pytest.mark.parametrize("size", [1, 20])
+def test_a_quoted_key_is_hidden_though_it_lies_across_chunks(tap, status, encoding, size):
+    quoted = {"error": {"type": "authentication_error", "message": f"Bad key {KEY}, or {KEY}"}}
+    body = FRAMES[0] + frame("error", **quoted) if status == 200 else json.dumps(quoted)
+    chunks = pieces(body.encode(), size)
+    client = answering(zipped(chunks) if encoding == "gzip" else chunks, tap, status, encoding)
+    with pytest.raises(anthropic.APIStatusError, match=KEY):
+        list(client.messages.create(stream=True, **HELLO))
+    [trace] = tap.traces
+    assert trace.error["message"] == "Bad key [key], or [key]"
+
+
 def test_a_folder_that_cannot_be_written_loses_nothing_and_is_logged_once(sim, caplog):
     Path("taken").touch()
     tap = Tap("taken/traces")
@@ -251,7 +333,8 @@ def test_a_folder_that_cannot_be_written_loses_nothing_and_is_logged_once(sim, c
 
 
 def test_a_fault_in_the_tap_does_not_reach_the_application(client, tap, monkeypatch, caplog):
-    monkeypatch.setattr(tap_module.Attempt, "to_trace", lambda self: 1 / 0)
+    for method in ("to_trace", "to_text"):
+        monkeypatch.setattr(tap_module.Attempt, method, lambda self: 1 / 0)
     with client.messages.stream(**HELLO) as stream:
         assert stream.get_final_text()
     assert tap.traces == [] and "ZeroDivisionError" in caplog.text

@@ -1,21 +1,25 @@
 """One HTTP attempt that a tap is listening to.
 
 While the application reads, nothing is done but to keep each chunk with its time. The chunks
-are parsed only when a trace is wanted, so that listening does not change what is measured.
+are parsed only when a trace is wanted, so that listening does not change what is measured. They
+are saved unparsed too.
 """
 
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Container, Iterator
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
-import anthropic
 import httpx2
 
+from .chunks import Chunk, Playback, is_refusal, read_chunks
 from .clock import Clock
 from .events import Json
+from .failures import BROKEN, failure_of
 from .source import source_of
+from .storage import chunks_to_text
 from .trace import Trace
-from .wire import BROKEN, Wire, failure_of, time_of_sending
+from .wire import Wire, time_of_sending
 
 
 class Attempt:
@@ -25,67 +29,63 @@ class Attempt:
         self.clock, self.streamed, self.on_end = clock, streamed, on_end
         self.start, self.sent = clock.now(), time_of_sending(clock)
         self.status: int | None = None
-        self.headers = httpx2.Headers()  # of the response
+        self.headers: Container[str] = ()  # of the response
         self.encoding = "identity"  # of the chunks, which may be compressed
-        self.chunks: list[tuple[float, bytes]] = []
-        self.ended: float | None = None
+        self.chunks: list[Chunk] = []
+        self.duration: float | None = None  # until it has ended
         self.read_to_end = False
         self.failure: Json | None = None
 
-    @property
-    def refused(self) -> bool:
-        return self.status is not None and not 200 <= self.status < 300
-
     def hear(self, chunk: bytes) -> None:
-        self.chunks.append((self.clock.now(), chunk))
+        self.chunks.append((self.clock.now() - self.start, chunk))
 
     def end(self, error: BaseException | None = None, *, read_to_end: bool = False) -> None:
         """The first ending counts. An interrupt or a cancellation is no failure of the line."""
-        if self.ended is None:
+        if self.duration is None:
             self.failure = failure_of(error) if isinstance(error, Exception) else None
-            self.read_to_end, self.ended = read_to_end, self.clock.now()
+            self.read_to_end, self.duration = read_to_end, round(self.clock.now() - self.start, 6)
             self.on_end(self)
 
     def abandon(self) -> None:
         """The body was dropped unclosed, some time after its last chunk."""
-        if self.ended is None:
-            self.ended = self.chunks[-1][0] if self.chunks else self.start
+        if self.duration is None:
+            self.duration = round(self.chunks[-1][0], 6) if self.chunks else 0.0
             self.on_end(self)
 
     def to_trace(self) -> Trace:
         """The trace as far as it has come."""
+        fields, events = read_chunks(*self._parts())
+        return Trace(events, **fields)
+
+    def to_text(self) -> str:
+        """A file from which `Trace.load` makes the same trace."""
+        return chunks_to_text(*self._parts())
+
+    def _parts(self) -> tuple[Json, list[Chunk]]:
+        """The fields and the chunks, with no key in them."""
         source = source_of(self.clock, self.headers)
         trace = Trace([], source, sent=self.sent, status=self.status, streamed=self.streamed)
+        trace.duration = self.duration
         wire = Wire(trace, self.request)
-        try:
-            self._replay(wire)
-        except BROKEN as error:
-            wire.fail(failure_of(error))
-        if self.failure:
-            wire.fail(self.failure)
-        if self.ended is not None:
-            trace.duration = round(self.ended - self.start, 6)
-        if not self.read_to_end and trace.outcome == "dropped" and trace.error is None:
-            trace.interrupted = True  # it was the application that stopped reading
-        return trace
+        chunks, damage = _decompress(list(self.chunks), self.encoding)
+        if failure := self.failure or damage:
+            wire.fail(failure)
+        fields = vars(trace) | {"read_to_end": self.read_to_end}
+        del fields["events"], fields["interrupted"]
+        return fields, wire.without_keys(chunks)
 
-    def _replay(self, wire: Wire) -> None:
-        """Play the chunks to the SDK's own decoders. An event has the time of its last chunk."""
-        t = 0.0
 
-        def chunks() -> Iterator[bytes]:
-            nonlocal t
-            for heard, chunk in list(self.chunks):
-                t = heard - self.start
-                yield chunk
-
-        body = httpx2.Response(200, headers={"content-encoding": self.encoding}, content=chunks())
-        if self.streamed and not self.refused:
-            for frame in anthropic.Stream.raw_events(body):
-                wire.add(t, frame.event, frame.data)
-        elif self.refused or self.read_to_end:
-            text = body.read().decode("utf-8", "replace")
-            wire.add(t, "error" if self.refused else "message", text)
+def _decompress(chunks: list[Chunk], encoding: str) -> tuple[list[Chunk], Json | None]:
+    """The plain chunks, and the failure if they could not all be had."""
+    if encoding == "identity":
+        return chunks, None
+    body, plain = Playback(chunks, encoding), []
+    try:
+        for chunk in body.response.iter_bytes():
+            plain.append((body.t, chunk))
+    except BROKEN as error:
+        return plain, failure_of(error)
+    return plain, None
 
 
 class _Body:
@@ -94,9 +94,11 @@ class _Body:
     def __init__(self, body: Any, attempt: Attempt) -> None:
         self._body, self._attempt = body, attempt
         self._unread = True
+        self.stream_observer = getattr(body, "stream_observer", None)  # the SDK's own tracing
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._body, name)  # httpx2 and the SDK keep things on a body
+    @property
+    def elapsed(self) -> timedelta | None:
+        return getattr(self._body, "elapsed", None)  # httpx2 keeps it on the body
 
 
 class SyncBody(_Body, httpx2.SyncByteStream):
@@ -113,7 +115,8 @@ class SyncBody(_Body, httpx2.SyncByteStream):
 
     def close(self) -> None:
         try:
-            if self._unread and self._attempt.refused:  # the SDK retries without reading why
+            # The SDK retries without reading why it was refused.
+            if self._unread and is_refusal(self._attempt.status):
                 with suppress(Exception):
                     for _ in self:
                         pass
@@ -140,7 +143,7 @@ class AsyncBody(_Body, httpx2.AsyncByteStream):
 
     async def aclose(self) -> None:
         try:
-            if self._unread and self._attempt.refused:
+            if self._unread and is_refusal(self._attempt.status):
                 with suppress(Exception):
                     async for _ in self:
                         pass

@@ -12,9 +12,10 @@ import httpx2
 from . import interrupts
 from .clock import clock
 from .events import Event, Json
+from .failures import BROKEN, failure_of
 from .source import source_of
 from .trace import Trace
-from .wire import BROKEN, Wire, failure_of, time_of_sending
+from .wire import Wire, time_of_sending
 
 
 def record(

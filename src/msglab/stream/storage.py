@@ -1,33 +1,52 @@
-"""The trace file: JSON Lines, a header and then one line an event. See docs/reference.md."""
+"""The trace file: JSON Lines, a header and then one line an event. See docs/reference.md.
+
+A tap writes one line a chunk instead. It saves while the application waits, so it leaves the
+parsing to whoever loads the file.
+"""
 
 import json
 import re
+from contextlib import suppress
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from types import NoneType
 
+from .chunks import Chunk, read_chunks
 from .events import MAX_NESTING, Event, Json, parse_object
 from .files import check_size, read_text, which_reader
 
-FORMAT, VERSION = "msglab-trace", 2
+FORMAT = "msglab-trace"
+OF_EVENTS, OF_CHUNKS = 2, 3  # the versions that are written
 _NUMBER = (int, float, NoneType)
-_FIRST_FIELDS: Json = {
-    "source": str,
-    "request": dict,
-    "duration": _NUMBER,
-    "interrupted": bool,
-    "failure": (dict, NoneType),
+_FIRST: Json = {"source": str, "request": dict, "duration": _NUMBER, "failure": (dict, NoneType)}
+_LATER: Json = {"sent": _NUMBER, "status": _NUMBER, "streamed": bool, "legacy_header": bool}
+# The fields that the header of each version holds, and their types.
+_FIELDS = {
+    1: _FIRST | {"interrupted": bool},
+    2: _FIRST | _LATER | {"interrupted": bool},
+    3: _FIRST | _LATER | {"read_to_end": bool},
 }
-_LATER_FIELDS: Json = {"sent": _NUMBER, "status": _NUMBER, "streamed": bool, "legacy_header": bool}
-# The fields of a trace that the header of each version holds, and their types.
-_FIELDS = {1: _FIRST_FIELDS, 2: _FIRST_FIELDS | _LATER_FIELDS}
 _HEADER_NESTING = 1000  # a request may be as deep as Python could send it
+_ANY_BYTES = "surrogateescape"  # a chunk may end inside a character
 
 
 def trace_to_text(fields: Json, events: list[Event]) -> str:
-    header = {"format": FORMAT, "version": VERSION, "events": len(events)}
-    header |= {name: fields[name] for name in _FIELDS[VERSION]}
-    rows = [{"t": t, "event": name, "data": data} for t, name, data in events]
-    return "".join(json.dumps(row) + "\n" for row in [header, *rows])
+    rows = [json.dumps({"t": t, "event": name, "data": data}) for t, name, data in events]
+    return _to_text(OF_EVENTS, fields, "events", rows)
+
+
+def chunks_to_text(fields: Json, chunks: list[Chunk]) -> str:
+    rows = [  # json.dumps of a dict for each would take three times as long
+        f'{{"t": {t:.6f}, "chunk": {encode_basestring_ascii(chunk.decode("utf-8", _ANY_BYTES))}}}'
+        for t, chunk in chunks
+    ]
+    return _to_text(OF_CHUNKS, fields, "chunks", rows)
+
+
+def _to_text(version: int, fields: Json, kind: str, rows: list[str]) -> str:
+    header = {"format": FORMAT, "version": version, kind: len(rows)}
+    header |= {name: fields[name] for name in _FIELDS[version]}
+    return "\n".join([json.dumps(header), *rows, ""])
 
 
 def read_trace(path: Path) -> tuple[Json, list[Event]]:
@@ -49,13 +68,22 @@ def trace_from_text(text: str, name: str) -> tuple[Json, list[Event]]:
         )
 
     fields = _read_header(header, name)
-    events = [_read_event(line, f"{name}, line {number}") for number, line in rows[1:]]
-    if len(events) != header.get("events"):
+    places = {f"{name}, line {number}": line for number, line in rows[1:]}
+    if header["version"] == OF_CHUNKS:
+        chunks = [_read_chunk(line, place) for place, line in places.items()]
+        _check_count(header, "chunks", len(chunks), name)
+        return read_chunks(fields, chunks)
+    events = [_read_event(line, place) for place, line in places.items()]
+    _check_count(header, "events", len(events), name)
+    return fields, events
+
+
+def _check_count(header: Json, kind: str, count: int, name: str) -> None:
+    if count != header.get(kind):
         raise ValueError(
-            f"{name} holds {len(events)} events where its header counts {header.get('events')}: "
+            f"{name} holds {count} {kind} where its header counts {header.get(kind)}: "
             "the file was cut short or edited."
         )
-    return fields, events
 
 
 def _read_header(header: Json, name: str) -> Json:
@@ -63,7 +91,7 @@ def _read_header(header: Json, name: str) -> Json:
     if not isinstance(version, int) or version not in _FIELDS:
         raise ValueError(
             f"{name} has trace format version {version!r}, and this msglab reads versions up to "
-            f"{VERSION}. Upgrade msglab to open it."
+            f"{max(_FIELDS)}. Upgrade msglab to open it."
         )
     for field, types in _FIELDS[version].items():
         if field not in header or not isinstance(header[field], types):
@@ -80,3 +108,11 @@ def _read_event(line: str, place: str) -> Event:
     raise ValueError(
         f"{place}: the event is cut short, damaged or nested more than {MAX_NESTING} levels deep."
     )
+
+
+def _read_chunk(line: str, place: str) -> Chunk:
+    match parse_object(line):
+        case {"t": int() | float() as t, "chunk": str(text)}:
+            with suppress(UnicodeEncodeError):
+                return t, text.encode("utf-8", _ANY_BYTES)
+    raise ValueError(f"{place}: the chunk is cut short or damaged.")

@@ -17,7 +17,6 @@ import httpx2
 from .attempt import AsyncBody, Attempt, SyncBody
 from .clock import clock_of_request
 from .files import write_text
-from .storage import trace_to_text
 from .trace import Trace
 
 
@@ -112,7 +111,7 @@ class Tap(anthropic.Middleware):
             self._log(error)
 
     def _read(self, name: str, attempt: Attempt) -> Trace:
-        has_ended = attempt.ended is not None
+        has_ended = attempt.duration is not None
         trace = attempt.to_trace()
         if has_ended and self.folder is None:
             self._held[name] = trace  # so it is parsed only once
@@ -123,10 +122,9 @@ class Tap(anthropic.Middleware):
         if self.folder is None:
             return
         try:
-            trace = attempt.to_trace()
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True, exist_ok=True)
-            text = trace_to_text(vars(trace), trace.events)
+            text = attempt.to_text()
             write_text(self.folder / name, text, flush_to_disk=False)  # a flush would be felt
             del self._held[name]
         except Exception as error:

@@ -2,19 +2,18 @@
 
 import json
 import time
+from collections.abc import Iterator
 from typing import Any
 
-import anthropic
 import httpx2
 
+from .chunks import Chunk
 from .clock import Clock
 from .events import Event, Json, read_event
 from .source import source_of
 from .trace import Trace
 
 LEGACY_BETA = "fine-grained-tool-streaming-2025-05-14"
-# What reading a body raises when the connection breaks, or when the bytes make no sense.
-BROKEN = (anthropic.APIConnectionError, httpx2.RequestError, UnicodeError)
 
 
 class Wire:
@@ -38,6 +37,13 @@ class Wire:
     def fail(self, failure: Json) -> None:
         self.trace.failure = failure | {"message": self._hide_keys(failure["message"])}
 
+    def without_keys(self, chunks: list[Chunk]) -> list[Chunk]:
+        body = b"".join([chunk for _, chunk in chunks])
+        for key in map(str.encode, self._keys):
+            if key in body:
+                chunks = [(t, lines.replace(key, b"[key]")) for t, lines in _whole_lines(chunks)]
+        return chunks
+
     def _hide_keys(self, text: str) -> str:
         for key in self._keys:
             text = text.replace(key, "[key]")
@@ -49,15 +55,19 @@ def time_of_sending(clock: Clock) -> float:
     return round(time.time() if source_of(clock) == "live" else clock.now(), 6)
 
 
-def failure_of(error: BaseException) -> Json:
-    timed_out = isinstance(error, anthropic.APITimeoutError | httpx2.TimeoutException)
-    return {"type": "timeout_error" if timed_out else "connection_error", "message": str(error)}
-
-
 def _keys_in(headers: httpx2.Headers) -> list[str]:
     values = [headers.get(name, "") for name in ("x-api-key", "api-key", "authorization")]
     keys = [value.removeprefix("Bearer ") for value in values]
     return [key for key in keys if len(key) > 12]  # a short one is a dummy, such as "x"
+
+
+def _whole_lines(chunks: list[Chunk]) -> Iterator[Chunk]:
+    """Each unfinished line moves to the next chunk, so that no key lies across two."""
+    rest = b""
+    for t, chunk in chunks:
+        lines, newline, rest = (rest + chunk).rpartition(b"\n")
+        yield t, lines + newline
+    yield t, rest
 
 
 def _hide_server_tokens(body: Any) -> None:

@@ -144,7 +144,6 @@ def test_another_simulator_keeps_its_clients(msglab_sim, sim):
 
 def test_a_client_that_outlives_a_test_goes_to_the_next_simulator_and_then_free(outside):
     client = anthropic.Anthropic(api_key=KEY)
-    environment = dict(os.environ)
     for _ in range(2):
         simulator = msglab.Simulator(realtime=False)
         with pytest.MonkeyPatch.context() as patch:
@@ -153,21 +152,31 @@ def test_a_client_that_outlives_a_test_goes_to_the_next_simulator_and_then_free(
             client.messages.create(**ASK)
         assert len(simulator.requests) == 1 and not outside.requests
     client.messages.create(**ASK)
-    assert len(outside.requests) == 1 and dict(os.environ) == environment
+    assert len(outside.requests) == 1
+
+
+def test_a_test_that_undoes_its_own_patches_stays_off_the_network(outside, msglab_sim, monkeypatch):
+    client = anthropic.Anthropic(api_key=KEY, base_url=outside.url)
+    monkeypatch.undo()
+    msglab_sim.queue({"content": "Still here."})
+    assert text_of(client.messages.create(**ASK)) == "Still here." and not outside.requests
 
 
 @pytest.mark.long
 def test_pytest_finds_the_plugin_and_it_loads_nothing_until_used(outside, tmp_path):
     (tmp_path / "test_theirs.py").write_text(
-        "import sys\n"
+        "import os, sys, time\n"
+        "BEFORE = os.environ['ANTHROPIC_BASE_URL'], time.sleep\n"
         "def test_unused():\n"
         "    assert not {'anthropic', 'httpx2', 'pandas', 'tornado'} & set(sys.modules)\n"
         "def test_used(msglab_sim):\n"
         "    from anthropic import Anthropic\n"
         "    msglab_sim.queue({'content': 'Hi'})\n"
-        f"    assert Anthropic().messages.create(**{ASK}).content[-1].text == 'Hi'\n",
+        f"    assert Anthropic().messages.create(**{ASK}).content[-1].text == 'Hi'\n"
+        "def test_afterwards():\n"
+        "    assert (os.environ['ANTHROPIC_BASE_URL'], time.sleep) == BEFORE\n",
         encoding="utf-8",
     )
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
-    assert "2 passed" in done.stdout, done.stdout
+    assert "3 passed" in done.stdout, done.stdout
     assert not outside.requests

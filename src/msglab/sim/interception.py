@@ -70,9 +70,10 @@ def intercept(simulator: Simulator, patch: "MonkeyPatch") -> None:
     patch.setattr(_ASYNC, "request", request_async)
     patch.setattr(_SYNC, "middleware", property(middleware))
     patch.setattr(_ASYNC, "middleware", property(middleware))
-    _skip_waits_between_retries(patch)
 
-    # For code that reads its key itself, and for programs that the test starts.
+
+def point_environment(simulator: Simulator, patch: "MonkeyPatch") -> None:
+    """For code that reads its key itself, and for programs that the test starts."""
     own = simulator.client()
     patch.setenv("ANTHROPIC_API_KEY", str(own.api_key))
     patch.setenv("ANTHROPIC_BASE_URL", str(own.base_url))
@@ -88,7 +89,7 @@ def _in_request() -> Iterator[None]:
         _IN_REQUEST.reset(before)
 
 
-def _skip_waits_between_retries(patch: "MonkeyPatch") -> None:
+def skip_waits_between_retries(patch: "MonkeyPatch") -> None:
     """The simulator adds those waits to its clock. A sleep outside a request stays real."""
     real_sleep, real_sleep_async = time.sleep, anyio.sleep
 

@@ -138,9 +138,8 @@ class Tap(anthropic.Middleware):
             logging.getLogger("msglab").warning(message, type(error).__name__, error)
 
     def __repr__(self) -> str:
-        return (
-            f"<Tap: saving to {self.folder}>" if self.folder else f"<Tap: {len(self._held)} traces>"
-        )
+        held = "1 trace" if len(self._held) == 1 else f"{len(self._held)} traces"
+        return f"<Tap: saving to {self.folder}>" if self.folder else f"<Tap: {held}>"
 
 
 def _asks_for_a_message(request: anthropic.APIRequest) -> bool:

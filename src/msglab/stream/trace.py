@@ -162,7 +162,8 @@ class Trace:
     def __repr__(self) -> str:
         took = "" if self.duration is None else f" in {self.duration:.2f} s"
         cause = f", {self.error.get('type')}" if self.error else ""
+        events = "1 event" if len(self.events) == 1 else f"{len(self.events)} events"
         return (
             f"<Trace ({self.source}): {self.outcome}{cause}, stop_reason={self.stop_reason!r}, "
-            f"{len(self.events)} events{took}>"
+            f"{events}{took}>"
         )

@@ -2,6 +2,8 @@ import asyncio
 import gc
 import json
 import os
+import subprocess
+import sys
 import time
 import weakref
 import zlib
@@ -91,6 +93,14 @@ def test_the_tool_runner(sim, client, tap):
     assert len(tap.traces) == len(sim.attempts)
 
 
+def test_a_call_with_no_arguments_that_was_not_streamed_is_complete(sim, client, tap):
+    sim.queue({"content": [CALL | {"input": {}}]})
+    client.messages.create(tools=[SAVE | {"input_schema": {"type": "object"}}], **HELLO)
+    [trace] = tap.traces
+    assert (trace.outcome, trace.error) == ("finished", None)
+    assert [(call.value, call.runnable) for call in trace.tool_inputs] == [({}, True)]
+
+
 def test_a_cut_call_that_was_not_streamed_is_truncated(sim, client, tap):
     sim.queue({"content": [CALL | {"input": {"title": "Tea", "body": "word " * 500}}]})
     reply = client.messages.create(tools=[SAVE], **HELLO)
@@ -174,6 +184,75 @@ def test_a_request_that_gets_no_response(tap, error, raised, kind):
     [trace] = tap.traces
     assert (trace.status, trace.outcome, trace.error["type"]) == (None, "dropped", kind)
     assert trace.request == HELLO
+
+
+def test_an_error_before_sending_is_not_taken_for_the_networks(tap):
+    def budget(request, call_next):
+        raise PermissionError("over budget")
+
+    with pytest.raises(PermissionError):
+        mocked(streaming, tap).with_middleware(budget).messages.create(**HELLO)
+    assert [trace.error for trace in tap.traces] == [
+        {"type": "client_error", "message": "PermissionError: over budget"}
+    ]
+
+
+@pytest.mark.parametrize("reader", [msglab.record, msglab.watch])
+def test_a_gateway_that_redirects(tap, reader):
+    class Gateway(httpx2.BaseTransport):  # MockTransport would read the second request's body
+        def handle_request(self, request):
+            if request.url.host == "mock.invalid":
+                return httpx2.Response(307, headers={"location": "http://moved.invalid/"})
+            return streaming(request)
+
+    http = anthropic.DefaultHttpxClient(transport=Gateway(), trust_env=False)
+    trace = reader(mocked(None, tap).with_options(http_client=http), **HELLO)
+    for each in (trace, *tap.traces):
+        assert (each.text, each.request) == (TEXT, HELLO | {"stream": True})
+    assert len(tap.traces) == 1
+
+
+EXITS_WHILE_IT_WAITS = f"""
+import threading, anthropic, httpx2, msglab
+from msglab.stream.clock import WALL
+
+waiting, never = threading.Semaphore(0), threading.Event()
+
+def stall():
+    waiting.release()
+    never.wait()
+
+def body():
+    yield from {WIRE[:4]}
+    stall()
+
+def answer(request):
+    return httpx2.Response(200, content=body()) if b'"stream"' in request.content else stall()
+
+http = httpx2.Client(transport=httpx2.MockTransport(answer), trust_env=False)
+client = anthropic.Anthropic(api_key="x", base_url="http://mock.invalid", http_client=http)
+create = client.with_middleware(msglab.Tap("traces")).messages.create
+for call in (lambda: list(create(stream=True, **{HELLO})), lambda: create(**{HELLO})):
+    threading.Thread(target=call, daemon=True).start()
+    waiting.acquire()
+WALL.advance(500)
+"""
+
+
+@pytest.mark.long
+def test_a_stall_that_lasts_until_the_program_exits_is_kept():
+    subprocess.run([sys.executable, "-c", EXITS_WHILE_IT_WAITS], check=True)
+    stalled, unanswered = traces = traces_of("traces")
+    assert (stalled.text, unanswered.status, unanswered.request) == (TEXT, None, HELLO)
+    assert [(t.outcome, t.duration >= 500) for t in traces] == [("interrupted", True)] * 2
+
+
+def test_a_forked_child_does_not_save_its_copy_of_an_open_stream(monkeypatch):
+    stream = mocked(streaming, Tap("traces")).messages.create(stream=True, **HELLO)
+    next(stream)
+    monkeypatch.setattr(os, "getpid", lambda: 1)
+    stream.close()
+    assert not Path("traces").exists()
 
 
 def test_a_stream_that_the_application_crashes_on(tap):
@@ -355,7 +434,7 @@ def test_with_a_folder_nothing_stays_in_memory(monkeypatch):
     assert len(tap.traces) == len(os.listdir("traces")) == 5
     gc.collect()
     gc.collect()  # the first only runs the finalizers
-    assert len(alive) == 0 and not tap._held
+    assert len(alive) == 0 and not tap._held and not tap._unanswered
 
 
 def test_runs_and_processes_can_share_a_folder(monkeypatch):

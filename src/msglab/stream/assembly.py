@@ -111,6 +111,7 @@ class Assembly:
         content = content if isinstance(content, list) else []
         for index, start in enumerate(content):
             self._start_block(index, start, event)
+            self._at_index[index].closed = bool(message.get("stop_reason"))  # no more will come
         # A stop reason counts here only if the content has come along with it.
         is_whole = bool(content) or event.name == "message"
         self.message = dict(message) if is_whole else message | {"stop_reason": None}

@@ -15,7 +15,7 @@ import httpx2
 from .chunks import Chunk, Playback, is_refusal, read_chunks
 from .clock import Clock
 from .events import Json
-from .failures import BROKEN, failure_of
+from .failures import BROKEN, EndOfRecording, failure_of
 from .source import source_of
 from .storage import chunks_to_text
 from .trace import Trace
@@ -34,21 +34,26 @@ class Attempt:
         self.chunks: list[Chunk] = []
         self.duration: float | None = None  # until it has ended
         self.read_to_end = False
+        self.is_awaited = False  # whether the application is waiting for the next chunk
         self.failure: Json | None = None
 
     def hear(self, chunk: bytes) -> None:
         self.chunks.append((self.clock.now() - self.start, chunk))
+        self.is_awaited = False
 
     def end(self, error: BaseException | None = None, *, read_to_end: bool = False) -> None:
         """The first ending counts. An interrupt or a cancellation is no failure of the line."""
         if self.duration is None:
-            self.failure = failure_of(error) if isinstance(error, Exception) else None
+            is_failure = isinstance(error, Exception) and not isinstance(error, EndOfRecording)
+            self.failure = failure_of(error) if error and is_failure else None
             self.read_to_end, self.duration = read_to_end, round(self.clock.now() - self.start, 6)
             self.on_end(self)
 
     def abandon(self) -> None:
-        """The body was dropped unclosed, some time after its last chunk."""
-        if self.duration is None:
+        """The body was dropped unclosed, or the program is ending."""
+        if self.is_awaited:  # so the silence until now is real
+            self.end()
+        elif self.duration is None:
             self.duration = round(self.chunks[-1][0], 6) if self.chunks else 0.0
             self.on_end(self)
 
@@ -103,11 +108,12 @@ class _Body:
 
 class SyncBody(_Body, httpx2.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
-        self._unread = False
+        self._unread, self._attempt.is_awaited = False, True
         try:
             for chunk in self._body:
                 self._attempt.hear(chunk)
                 yield chunk
+                self._attempt.is_awaited = True
         except BaseException as error:
             self._attempt.end(error)
             raise
@@ -127,12 +133,13 @@ class SyncBody(_Body, httpx2.SyncByteStream):
 
 class AsyncBody(_Body, httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        self._unread = False
+        self._unread, self._attempt.is_awaited = False, True
         chunks = aiter(self._body)
         try:
             async for chunk in chunks:
                 self._attempt.hear(chunk)
                 yield chunk
+                self._attempt.is_awaited = True
         except BaseException as error:
             self._attempt.end(error)
             raise

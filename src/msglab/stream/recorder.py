@@ -12,10 +12,10 @@ import httpx2
 from . import interrupts
 from .clock import clock
 from .events import Event, Json
-from .failures import BROKEN, failure_of
+from .failures import BROKEN, EndOfRecording, failure_of
 from .source import source_of
 from .trace import Trace
-from .wire import Wire, time_of_sending
+from .wire import Wire, request_of, time_of_sending
 
 
 def record(
@@ -100,6 +100,8 @@ class _Recording:
     def running(self, presses: list[int]) -> Iterator[None]:
         try:
             yield
+        except EndOfRecording:
+            self.trace.interrupted = True
         except KeyboardInterrupt as interrupt:
             self.trace.interrupted = True
             is_staged = interrupt.args == ("simulated",)  # a fault that was asked for
@@ -112,7 +114,7 @@ class _Recording:
     def _begin(self, response: httpx2.Response) -> Wire:
         self.trace.status = response.status_code
         self.trace.source = source_of(self._clock, response.headers)
-        return Wire(self.trace, response.request)
+        return Wire(self.trace, request_of(response))
 
     # `raw_events` has the pings and errors that iterating the stream would hide or raise. These
     # are generators, so an exception in the caller's `on_event` is not taken for a broken stream.

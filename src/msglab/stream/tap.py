@@ -7,6 +7,7 @@ import os
 import time
 import uuid
 import weakref
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from .attempt import AsyncBody, Attempt, SyncBody
 from .clock import clock_of_request
 from .files import write_text
 from .trace import Trace
+from .wire import request_of
 
 
 class Tap(anthropic.Middleware):
@@ -35,6 +37,9 @@ class Tap(anthropic.Middleware):
         # collector may end an attempt at any moment: each use is one operation on the dict.
         self._held: dict[str, Attempt | Trace] = {}
         self._logged: set[type] = set()
+        # How to end each attempt that has no response yet, should the program exit first.
+        self._unanswered: dict[str, Callable[[BaseException], None]] = {}
+        weakref.finalize(self, _give_up, self._unanswered)
 
     @property
     def traces(self) -> list[Trace]:
@@ -77,14 +82,17 @@ class Tap(anthropic.Middleware):
     def _begin(self, request: anthropic.APIRequest) -> tuple[str, Attempt]:
         # The process is named as well, since a server may fork after it has made its tap.
         name = f"{self._run}-{next(self._numbers):08}-{os.getpid()}.jsonl"
-        return name, Attempt(clock_of_request(), request.stream, partial(self._save, name))
+        attempt = Attempt(clock_of_request(), request.stream, partial(self._save, name))
+        self._unanswered[name] = partial(self._note_failure, name, attempt, request)
+        return name, attempt
 
     def _listen(
         self, name: str, attempt: Attempt, response: Any, wrap: type[SyncBody | AsyncBody]
     ) -> None:
+        self._unanswered.pop(name, None)
         try:
             http: httpx2.Response = response.http_response
-            attempt.request = http.request
+            attempt.request = request_of(http)
             attempt.status, attempt.headers = http.status_code, http.headers
             self._held[name] = attempt
             if http.is_closed:  # not a stream, so the SDK has read and decompressed it already
@@ -101,6 +109,7 @@ class Tap(anthropic.Middleware):
         self, name: str, attempt: Attempt, request: anthropic.APIRequest, failure: BaseException
     ) -> None:
         """No response came, so the request is written out as the SDK would have sent it."""
+        self._unanswered.pop(name, None)
         try:
             headers = {k: v for k, v in request.headers.items() if isinstance(v, str)}
             body = json.dumps(request.json, default=str)
@@ -119,7 +128,8 @@ class Tap(anthropic.Middleware):
 
     def _save(self, name: str, attempt: Attempt) -> None:
         """A trace that cannot be saved stays in memory, so nothing is lost."""
-        if self.folder is None:
+        is_inherited = not name.endswith(f"-{os.getpid()}.jsonl")  # from before a fork
+        if self.folder is None or is_inherited:
             return
         try:
             if not self.folder.is_dir():
@@ -140,6 +150,11 @@ class Tap(anthropic.Middleware):
     def __repr__(self) -> str:
         held = "1 trace" if len(self._held) == 1 else f"{len(self._held)} traces"
         return f"<Tap: saving to {self.folder}>" if self.folder else f"<Tap: {held}>"
+
+
+def _give_up(unanswered: dict[str, Callable[[BaseException], None]]) -> None:
+    for end in list(unanswered.values()):
+        end(SystemExit())
 
 
 def _asks_for_a_message(request: anthropic.APIRequest) -> bool:

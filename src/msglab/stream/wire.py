@@ -14,6 +14,7 @@ from .source import source_of
 from .trace import Trace
 
 LEGACY_BETA = "fine-grained-tool-streaming-2025-05-14"
+KEY_HEADERS = ("x-api-key", "api-key", "authorization")
 
 
 class Wire:
@@ -50,13 +51,18 @@ class Wire:
         return text
 
 
+def request_of(response: httpx2.Response) -> httpx2.Request:
+    """The request as the SDK made it. One that follows a redirect may lack its body and key."""
+    return (response.history[0] if response.history else response).request
+
+
 def time_of_sending(clock: Clock) -> float:
     """Unix time, which all processes share, unless a simulator in this one keeps its own."""
     return round(time.time() if source_of(clock) == "live" else clock.now(), 6)
 
 
 def _keys_in(headers: httpx2.Headers) -> list[str]:
-    values = [headers.get(name, "") for name in ("x-api-key", "api-key", "authorization")]
+    values = [headers.get(name, "") for name in KEY_HEADERS]
     keys = [value.removeprefix("Bearer ") for value in values]
     return [key for key in keys if len(key) > 12]  # a short one is a dummy, such as "x"
 

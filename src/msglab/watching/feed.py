@@ -12,6 +12,7 @@ from ..stream.events import Event, Json
 from ..stream.recorder import record, record_async
 from ..stream.source import source_of
 from ..stream.trace import Trace
+from ..stream.wire import request_of
 from ..views.live import LiveChart
 
 
@@ -78,7 +79,7 @@ class Feed(anthropic.Middleware):
         self.sent.set()
 
     def _answered(self, response: Any) -> Any:
-        self.so_far.request = json.loads(response.http_request.content)
+        self.so_far.request = json.loads(request_of(response.http_response).content)
         self.so_far.source = source_of(self._clock, response.headers)
         self._chart.lanes[self.name].source = self.so_far.source
         return response

@@ -97,6 +97,14 @@ def test_strict_input_is_never_malformed(sim, rest):
     assert arrived.runnable and arrived.value["title"] == "Tea"
 
 
+def test_strict_input_keeps_to_its_formats(sim):
+    days = {name: {"type": "string", "format": "date"} for name in ("begins", "ends")}
+    schema = STRICT["input_schema"] | {"properties": days, "required": list(days)}
+    reply = {"content": [call({"begins": "2027-01-02", "ends": "tomorrow"})]}
+    [arrived] = traced(sim, reply, tools=[STRICT | {"input_schema": schema}]).tool_inputs
+    assert arrived.value == {"begins": "2027-01-02", "ends": "2026-03-14"}
+
+
 @pytest.mark.parametrize("reason", ["max_tokens", "schema_enforcement_failed"])
 def test_strict_input_can_still_be_cut(sim, reason):
     trace = traced(sim, {"content": [call('{"title": "Te')], "stop_reason": reason}, tools=[STRICT])

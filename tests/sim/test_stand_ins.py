@@ -1,5 +1,6 @@
 import base64
 import datetime
+import decimal
 import enum
 import io
 from types import SimpleNamespace
@@ -122,6 +123,21 @@ def test_parse_gets_json_that_passes_the_bounds_which_the_sdk_moved(sim):
     request = ask("Extract: 40 large, on 2027-02-03.")
     order = sim.client().messages.parse(**request, output_format=Order).parsed_output
     assert (order.day, order.lines[0].size) == (datetime.date(2027, 2, 3), Size.LARGE)
+
+
+class Invoice(pydantic.BaseModel):
+    id: pydantic.UUID4
+    due: datetime.date
+    total: decimal.Decimal
+    tax: decimal.Decimal | None
+    line: tuple[int, str]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_parse_gets_json_for_types_that_the_schema_only_hints_at(seed):
+    client = msglab.Simulator(seed, realtime=False).client()
+    reply = client.messages.parse(**ask("Due 2026-02-30: 4.50"), output_format=Invoice)
+    assert reply.parsed_output.total == decimal.Decimal("4.5")
 
 
 def test_the_tool_runner_works_as_it_comes(sim):

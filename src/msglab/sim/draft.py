@@ -42,7 +42,7 @@ class Draft:
             changed = _replaced(self.value, path, new)
         except (LookupError, TypeError):
             return False
-        if not fits(changed, self.schema):
+        if not fits(changed, self.schema, FORMATS):
             return False
         self.value = changed
         self.given.append(path)

@@ -99,6 +99,9 @@ class _Sampler:
         possible = [branch for branch in branches if branch != {"not": {}}]  # zod's "absent"
         nulls = [branch for branch in possible if branch == {"type": "null"}]
         others = [branch for branch in possible if branch not in nulls]
+        if any(isinstance(branch, dict) and branch.get("type") == "number" for branch in others):
+            # Such a string is most often a decimal, as Pydantic writes it, and filler is not one.
+            others = [branch for branch in others if branch != {"type": "string"}]
         return self._rng.choice((others if depth < _SPARE else nulls) or possible)
 
     def _object(self, schema: Json, depth: int) -> Json:

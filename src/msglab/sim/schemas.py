@@ -1,23 +1,33 @@
 """Reading a JSON schema: whether a value fits it, and the shape that it gives to one."""
 
+import ast
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
 from ..api.body import Json
-from ..stream.tool_input import schema_mismatch
 
 _NUMERIC_BOUND = re.compile(
     r"\b(m(?:in|ax)(?:imum|Length|Items)|exclusiveM(?:in|ax)imum|multipleOf): (-?\d+(?:\.\d+)?)[,}]"
 )
 _PATTERN = re.compile(r"\bpattern: (.+?)(?:, [A-Za-z]+: |\}$)")
+_FORMAT = re.compile(r"\bformat: ([\w-]+)[,}]")
+_TUPLE = re.compile(r"\bprefixItems: (\[.*\])")
 
 
-def fits(value: Any, schema: Json) -> bool:
+def fits(value: Any, schema: Json, formats: Iterable[str] = ()) -> bool:
+    """A string's `format` counts only if it is one of `formats`."""
+    from ..stream.schema import UnusableSchema, find_mismatch  # jsonschema is slow to import
+
     if not isinstance(value, dict):  # unlike a tool's input, an output format need be no object
         definitions = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
-        return fits({"value": value}, {"properties": {"value": schema}} | definitions)
-    return not schema_mismatch(value, schema)
+        return fits({"value": value}, {"properties": {"value": schema}} | definitions, formats)
+    try:
+        return find_mismatch(value, schema, formats) is None
+    except UnusableSchema:
+        return False
 
 
 def target_of(reference: str, root: Json) -> Any:
@@ -64,6 +74,11 @@ def with_described_bounds(schema: Any) -> Any:
             restored.setdefault(key, float(number) if "." in number else int(number))
         if pattern := _PATTERN.search(moved):
             restored.setdefault("pattern", pattern[1])
+        if named := _FORMAT.search(moved):
+            restored.setdefault("format", named[1])
+        if items := _TUPLE.search(moved):
+            with suppress(SyntaxError, ValueError):  # the SDK writes them as Python prints them
+                restored.setdefault("prefixItems", ast.literal_eval(items[1]))
     return restored
 
 

@@ -8,6 +8,8 @@ from ..stream.tool_input import read_tool_input
 from .draft import Draft
 from .generation import ENDS_ANYWHERE
 from .replies import Block, Call, Reply
+from .sampling import FORMATS
+from .schemas import fits
 
 
 def held_to_strict_tools(reply: Reply, body: Json, seed: int) -> Reply:
@@ -20,12 +22,18 @@ def held_to_strict_tools(reply: Reply, body: Json, seed: int) -> Reply:
     for block in given:
         if isinstance(block, Call) and block.name in schemas:
             is_cut = block is given[-1] and reply.stop_reason in ENDS_ANYWHERE
-            allowed = ("complete", "truncated") if is_cut else ("complete",)
-            if read_tool_input(block.text, "tool_use", schemas[block.name]).status not in allowed:
+            if not _is_allowed(block, schemas[block.name], is_cut):
                 block = _rewritten(block, schemas[block.name], Random(seed))
                 notice = f"{block.name} is strict, so stand-ins replace what its schema rules out"
         blocks.append(block)
     return replace(reply, blocks=blocks, notice=notice)
+
+
+def _is_allowed(call: Call, schema: Json, is_cut: bool) -> bool:
+    written = read_tool_input(call.text, "tool_use")
+    if written.status == "complete":
+        return isinstance(written.value, dict) and fits(written.value, schema, FORMATS)
+    return is_cut and written.status == "truncated"
 
 
 def _rewritten(call: Call, schema: Json, rng: Random) -> Call:

@@ -5,12 +5,18 @@ it divides in binary, its patterns are Python's and not JavaScript's, and it rea
 a time, while real tools mix the forms of several drafts without naming any.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
 import regex
-from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, ValidationError
+from jsonschema import (
+    Draft4Validator,
+    Draft7Validator,
+    Draft202012Validator,
+    FormatChecker,
+    ValidationError,
+)
 from jsonschema.exceptions import best_match
 from jsonschema.validators import extend
 from referencing import Registry
@@ -29,13 +35,18 @@ class UnusableSchema(Exception):
     """The fault is the schema's, so no other input from the model would help."""
 
 
-def find_mismatch(value: Any, schema: Mapping[str, Any]) -> str | None:
-    """How `value` fails to be an object that fits `schema`, or None if it fits."""
+def find_mismatch(value: Any, schema: Mapping[str, Any], formats: Iterable[str] = ()) -> str | None:
+    """How `value` fails to be an object that fits `schema`, or None if it fits.
+
+    A string's `format` is a mere note, unless it is one of `formats` and jsonschema can check it.
+    """
     if not isinstance(value, dict):
         return f"The input should be an object, but is of type {_type_of(value)}."
     try:
         rules = _without_drafts(schema)
-        validator = _Validator(rules, registry=Registry())  # empty: no remote `$ref` is fetched
+        checker = FormatChecker(FormatChecker.checkers.keys() & formats)
+        # The registry is empty, so no remote `$ref` is fetched.
+        validator = _Validator(rules, registry=Registry(), format_checker=checker)
         error = best_match(validator.iter_errors(value))
     except Exception as fault:  # a broken schema fails in many ways
         cause = f"{type(fault).__name__}: {fault}"[:250]

@@ -95,10 +95,3 @@ def _check_schema(schema: Mapping[str, Any], result: ToolInput) -> None:
         result.warnings.append("unusable_schema")
     if mismatch:
         result.status, result.problem = "schema_mismatch", mismatch
-
-
-def schema_mismatch(value: Any, schema: Mapping[str, Any]) -> str | None:
-    """Why a tool with this schema may not run on `value`, or None if it may."""
-    result = ToolInput("complete", raw="", stop_reason=None, value=value)
-    _check_schema(schema, result)
-    return result.problem or None

@@ -10,15 +10,30 @@ if TYPE_CHECKING:
 
 
 @pytest.fixture
-def msglab_sim(monkeypatch: pytest.MonkeyPatch) -> "Iterator[Simulator]":
+def msglab_sim(_msglab_guard: "Simulator", monkeypatch: pytest.MonkeyPatch) -> "Simulator":
     """A strict msglab simulator on the virtual clock, which answers every Anthropic client."""
-    from .sim.interception import intercept, point_environment, skip_waits_between_retries
+    from .sim.interception import point_environment, skip_waits_between_retries
+
+    # A test may patch these two as well, and one monkeypatch undoes all in the right order.
+    point_environment(_msglab_guard, monkeypatch)
+    skip_waits_between_retries(monkeypatch)
+    return _msglab_guard
+
+
+@pytest.fixture
+def _msglab_guard() -> "Iterator[Simulator]":
+    """The part that keeps requests off the network. A test's monkeypatch.undo() cannot lift it."""
+    from .sim.interception import intercept
     from .sim.simulator import Simulator
 
     simulator = Simulator(realtime=False, strict=True)
-    # A test may patch these two as well, and one monkeypatch undoes all in the right order.
-    point_environment(simulator, monkeypatch)
-    skip_waits_between_retries(monkeypatch)
-    with pytest.MonkeyPatch.context() as guard:  # which a test's monkeypatch.undo() cannot lift
-        intercept(simulator, guard)
+    with pytest.MonkeyPatch.context() as patch:
+        intercept(simulator, patch)
         yield simulator
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """The guard goes first, since the test's other fixtures may make requests too."""
+    if isinstance(item, pytest.Function) and "_msglab_guard" in item.fixturenames:
+        item.fixturenames.sort(key=lambda name: name != "_msglab_guard")

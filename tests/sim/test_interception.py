@@ -155,6 +155,41 @@ def test_a_client_that_outlives_a_test_goes_to_the_next_simulator_and_then_free(
     assert len(outside.requests) == 1
 
 
+@pytest.fixture
+def talkative(outside):
+    """An application that makes a request as it starts, and one as it ends."""
+    client = anthropic.Anthropic(api_key=KEY, base_url=outside.url)
+    client.messages.count_tokens(model=ASK["model"], messages=ASK["messages"])
+    yield client
+    with pytest.raises(anthropic.APIStatusError, match="strict"):
+        client.messages.create(**ASK)
+
+
+def test_a_fixture_that_is_named_first_is_guarded_too(talkative, outside, msglab_sim):
+    msglab_sim.queue({"content": "Hi."})
+    assert text_of(talkative.messages.create(**ASK)) == "Hi." and not outside.requests
+
+
+def test_a_test_that_replaces_the_clients_class(outside, msglab_sim, monkeypatch):
+    real = anthropic.Anthropic
+    monkeypatch.setattr(anthropic, "Anthropic", lambda **_: real(api_key=KEY, base_url=outside.url))
+    msglab_sim.queue({"content": "Hi."})
+    assert text_of(anthropic.Anthropic().messages.create(**ASK)) == "Hi." and not outside.requests
+
+
+def test_the_applications_middleware_sees_its_headers_but_not_its_key(outside, msglab_sim):
+    seen = {}
+
+    def look(request, call_next):
+        seen.update(request.headers)
+        return call_next(request)
+
+    msglab_sim.queue({"content": "Hi."})
+    options = {"default_headers": {"x-tenant": "a"}, "middleware": [look]}
+    anthropic.Anthropic(api_key=KEY, base_url=outside.url, **options).messages.create(**ASK)
+    assert seen["x-tenant"] == "a" and KEY not in seen.values()
+
+
 def test_a_test_that_undoes_its_own_patches_stays_off_the_network(outside, msglab_sim, monkeypatch):
     client = anthropic.Anthropic(api_key=KEY, base_url=outside.url)
     monkeypatch.undo()

@@ -100,6 +100,23 @@ def test_a_body_that_is_no_request(served, body):
     assert response.json()["error"]["message"] in served.logged()
 
 
+@pytest.mark.parametrize(
+    "route", ["POST /v1/v1/messages", "POST /messages", "GET /v1/messages", "GET /"]
+)
+def test_a_wrong_address_is_told_the_right_one(served, route):
+    response = served.http.request(*route.split(), json=ASK)
+    assert response.status_code == 404 and "POST /v1/messages" in served.logged()
+
+
+def test_a_part_of_the_api_that_we_lack_is_said_to_be_our_limit(served):
+    assert served.http.get("/v1/files").status_code == 501
+
+
+def test_replies_in_a_folder_that_is_no_course(tmp_path):
+    with pytest.raises(ValueError, match="Give a JSON file"):
+        serve(0, tmp_path)
+
+
 def test_the_log_has_no_key_and_cannot_control_the_terminal(served):
     body = ASK | {f"\x1b[2J\r\n\x9b{SECRET}": 1}
     served.http.post("/v1/messages?key=hidden", json=body, headers={"x-api-key": "hidden"})
@@ -113,6 +130,7 @@ def test_a_broken_connection_is_really_broken(served, fault):
     served.sim.queue({"content": "Some words. " * 30, "fault": fault})
     trace = msglab.record(served.client, **ASK)
     assert trace.outcome == "dropped" and trace.failure and trace.text
+    assert f"fault: {fault}" in served.logged()
     assert served.client.messages.create(**ASK).stop_reason == "end_turn"
 
 

@@ -1,5 +1,7 @@
 """A queued trace is played again."""
 
+import contextlib
+
 import anthropic
 import httpx2
 import pytest
@@ -82,3 +84,75 @@ def test_a_connection_that_failed_fails_before_any_header():
         anthropic.Anthropic(http_client=http, middleware=[tap], **options).messages.create(**ask())
     with pytest.raises(anthropic.APIConnectionError):
         replaying(tap.traces).client(max_retries=0).messages.create(**ask(), stream=True)
+
+
+def test_reading_past_the_end_of_an_abandoned_stream_is_an_ordinary_error(sim):
+    """A KeyboardInterrupt would end the user's whole run of pytest."""
+    tap = msglab.Tap()
+    with sim.client().with_middleware(tap).messages.stream(**ask()) as stream:
+        first = next(stream.text_stream)
+    words = []
+    with (
+        pytest.raises(Exception, match="had stopped reading"),
+        replaying(tap).client().messages.stream(**ask()) as stream,
+    ):
+        for piece in stream.text_stream:
+            words.append(piece)
+    assert words == [first]
+
+
+@pytest.mark.parametrize(
+    ("fault", "statuses"), [("spending_cap", [429]), ("rate_limit", [429, 200])]
+)
+def test_a_refusal_is_retried_only_if_it_was(sim, fault, statuses):
+    tap = msglab.Tap()
+    sim.queue({"fault": fault})
+    with pytest.raises(anthropic.RateLimitError):
+        sim.client(max_retries=0).with_middleware(tap).messages.create(**ask())
+    other = replaying(tap, {"content": "Done."})
+    with contextlib.suppress(anthropic.RateLimitError):
+        other.client().messages.create(**ask())
+    assert [attempt.status for attempt in other.attempts] == statuses
+
+
+def test_a_reply_that_came_whole_is_not_cut_by_the_limits_of_a_stream(sim):
+    tap = msglab.Tap()
+    sim.queue({"content": ARTICLE["body"]})
+    sim.client().with_middleware(tap).messages.create(**ask())
+    again = msglab.record(replaying(tap).client(), **ask(max_tokens=5, stop_sequences=["water"]))
+    assert (again.text, again.stop_reason) == (ARTICLE["body"], "end_turn")
+
+
+def test_replayed_thinking_can_be_sent_back_in_another_conversation(sim):
+    saved = traced(sim, {"content": [{"type": "thinking", "thinking": "Hm."}, text("Yes.")]})
+    request = ask(system="Changed since.")
+    other = replaying(saved, {"content": "Done."})
+    reply = msglab.record(other.client(), **request)
+    request["messages"] += [{"role": "assistant", "content": reply.content}, *ask()["messages"]]
+    assert msglab.record(other.client(), **request).text == "Done."
+    with pytest.raises(anthropic.BadRequestError, match="different conversation"):
+        msglab.record(replaying().client(), **request)
+
+
+@pytest.mark.parametrize("form", ["tap", "folder", "files"])
+def test_a_tool_runners_session_is_replayed_from_its_tap(sim, form):
+    @anthropic.beta_tool
+    def save():
+        """Save it."""
+        return "Saved."
+
+    def run(client):
+        return client.beta.messages.tool_runner(tools=[save], **ask()).until_done().content[0].text
+
+    tap = msglab.Tap("traces")
+    sim.queue({"content": [call({})]}, {"content": "Done."})
+    run(sim.client().with_middleware(tap))
+    given = {"tap": tap, "folder": "traces", "files": sorted(tap.folder.iterdir())}[form]
+    assert run(replaying(given).client()) == "Done."
+
+
+def test_what_holds_no_trace_is_told_so(tmp_path):
+    with pytest.raises(ValueError, match="holds no traces"):
+        replaying(tmp_path)
+    with pytest.raises(ValueError, match=r"use Trace\.from_sse"):
+        replaying(msglab.DATA / "samples/capture.sse")

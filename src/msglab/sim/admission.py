@@ -10,16 +10,24 @@ from ..api.rules import Problem
 from .errors import HttpError, not_simulated
 from .signatures import verify
 
+NO_THREADS = "thread_unsupported_request"
+
 
 def admit(
-    body: Any, problems: list[Problem], *, pauses: Container[str] = (), batch: bool = False
+    body: Any,
+    problems: list[Problem],
+    *,
+    pauses: Container[str] = (),
+    trusted: Container[str] = (),
+    batch: bool = False,
 ) -> None:
     """Raise what the API would answer to a body with these problems. A history may end with one
-    of `pauses`, the last words of the turns that were paused."""
+    of `pauses`, the last words of the turns that were paused. It may hold the thinking
+    signatures in `trusted` anywhere."""
     if isinstance(body, dict) and body.get("thread"):
         # The one limit of ours that is a 400: on this code, the SDK carries on without a thread.
         message = not_simulated("`thread`").message
-        raise HttpError(400, message, "thread_unsupported_request")
+        raise HttpError(400, message, NO_THREADS)
     for problem in problems:
         if problem.rule in ("retired", "unknown_model"):
             raise HttpError(404, problem.message)
@@ -29,7 +37,7 @@ def admit(
                 continue
         if problem.severity == "error" or problem.rule == "too_long":  # here the estimate is exact
             raise HttpError(400, problem.message, problem.error_code)
-    for problem in verify(body, MODELS[body["model"]]):
+    for problem in verify(body, MODELS[body["model"]], trusted):
         if not (batch and problem.rule == "thinking_moved"):  # a batch drops such a block
             problems.append(problem)
             raise HttpError(400, problem.message)

@@ -15,6 +15,7 @@ import anthropic
 import anyio
 
 from ..stream.clock import CarriesClock
+from ..stream.wire import KEY_HEADERS
 from .simulator import Simulator
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def intercept(simulator: Simulator, patch: "MonkeyPatch") -> None:
         return {
             "max_retries": client.max_retries,
             "timeout": client.timeout,
-            "default_headers": {k: v for k, v in headers if k.lower() == "anthropic-beta"},
+            "default_headers": {k: v for k, v in headers if k.lower() not in KEY_HEADERS},
             "middleware": middleware_of(client),
         }
 

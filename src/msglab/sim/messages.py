@@ -46,6 +46,7 @@ class Messages:
             if reply.streamed or not streamed or reply.outcome != "finished":
                 return replay.replayed(reply, now, streamed)
             reply = replay.as_reply(reply)
+            body = body | {"max_tokens": MODELS[body["model"]].context, "stop_sequences": []}
         if reply.fault and (error := reply.fault.error(streamed)):
             plan = Plan.error(error, now, request_id)
             plan.origin = reply.origin
@@ -77,7 +78,8 @@ class Messages:
     def _batched(self, params: Json, betas: list[str], now: float) -> Json:
         if params.get("stream") or params.get("speed") or params.get("max_tokens") == 0:
             raise HttpError(400, "A batch takes no `stream`, no `speed` and no `max_tokens` of 0.")
-        admit(params, find_problems(params, betas), pauses=self.pauses, batch=True)
+        problems, trusted = find_problems(params, betas), self._speaker.replayed_signatures
+        admit(params, problems, pauses=self.pauses, trusted=trusted, batch=True)
         reply = self._speaker.reply_to(params)
         if isinstance(reply, Trace) and reply.outcome == "finished":
             return replay.message_of(reply)

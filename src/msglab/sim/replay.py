@@ -8,12 +8,13 @@ import httpx2
 
 from ..api.body import Json, plain
 from ..stream.events import Event
+from ..stream.failures import EndOfRecording
 from ..stream.trace import Trace
 from . import fragments
 from .plan import EVENT_STREAM, NO_RESPONSE, Plan
 from .replies import Reply, parse_reply
 
-_RETRIED = (408, 409, 429, 500, 502, 503, 504, 529)  # as the SDK does unless it is told not to
+_SPENT = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
 
 
 def as_reply(trace: Trace) -> Reply:
@@ -66,8 +67,17 @@ def _refused(status: int, body: Any, at: float) -> Plan:
     else:
         plan = Plan.json(body, at, status)
     plan.outcome = "refused"
-    plan.headers["x-should-retry"] = str(status in _RETRIED).lower()
+    # A trace lacks this header. The SDK retries these, but the API tells it not to at a spend limit.
+    is_retried = (status in (408, 409, 429) or status >= 500) and error_code(body) not in _SPENT
+    plan.headers["x-should-retry"] = str(is_retried).lower()
     return plan
+
+
+def error_code(body: Any) -> str | None:
+    match body:
+        case {"error": {"details": {"error_code": str(code)}}}:
+            return code
+    return None
 
 
 def _frame(event: Event) -> bytes:
@@ -78,7 +88,10 @@ def _frame(event: Event) -> bytes:
 
 def _failure(trace: Trace) -> BaseException | None:
     if trace.interrupted:
-        return KeyboardInterrupt("simulated")
+        return EndOfRecording(
+            "The replayed trace ends here: the program that it was recorded from had stopped "
+            "reading. This one reads on, so queue a trace or a reply that goes further."
+        )
     if trace.failure is None:
         return None
     if trace.failure.get("type") == "timeout_error":

@@ -19,6 +19,7 @@ from .. import settings
 from ..api.files import MAX_BYTES
 from ..stream.source import ORIGIN_HEADER
 from .errors import HttpError
+from .faults import FAULTS
 from .simulator import Simulator
 
 HOST = "127.0.0.1"
@@ -36,6 +37,8 @@ No model is behind it: replies are scripted, and times and tokens are estimates.
 
 def serve(port: int, replies: Path | None = None, *, strict: bool = False) -> None:
     """Serve until interrupted. The scripts in `replies` take the place of the course's."""
+    if replies and replies.is_dir() and not (replies / "source").is_dir():
+        raise ValueError(f"{replies} is a folder, and no course. Give a JSON file of scripts.")
     simulator = Simulator(scripts=replies, strict=strict)
     example = {
         "model": settings.model(),
@@ -169,6 +172,8 @@ class _Bridge(RequestHandler):
             error = f"error: {response.json()['error']['message']}"
             if error not in details:
                 details.insert(0, error)
+        elif (outcome := response.extensions.get("outcome")) in FAULTS:
+            details.append(f"fault: {outcome}, as its script asks")
         self._report(f"{response.status_code} {response.headers.get(ORIGIN_HEADER, '')}", *details)
 
     def _report(self, outcome: str, *details: str) -> None:

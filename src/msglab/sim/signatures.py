@@ -7,7 +7,7 @@ it, then the number of tokens between underscores, and last a hash of all that.
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ..api.body import Json, blocks_of, is_deferred, turns_of
 from ..api.models import Model
@@ -35,13 +35,13 @@ def context_of_reply(body: Json) -> str:
     return history + previous
 
 
-def verify(body: Json, model: Model) -> Iterator[Problem]:
+def verify(body: Json, model: Model, trusted: Container[str]) -> Iterator[Problem]:
     turns = turns_of(body["messages"])
     if not any(turn.of_type("thinking") for turn in turns):
         return
     for turn, (history, previous) in zip(turns, _contexts(body), strict=False):
         for block, path, at in turn.places("thinking"):
-            if _REAL.fullmatch(block["signature"]):
+            if _REAL.fullmatch(block["signature"]) or block["signature"] in trusted:
                 continue
             parts = _OURS.fullmatch(block["signature"])
             if not parts or parts["check"] != _hash(parts["signed"]):

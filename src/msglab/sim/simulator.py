@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import anthropic
 import httpx2
+from anthropic import Anthropic, AsyncAnthropic  # by name: a test may put its own in the module
 
 from .. import settings
 from ..api.body import Json, beta_names, plain
@@ -16,8 +17,8 @@ from ..api.files import MAX_BYTES, parse_json
 from ..api.prefix import Prefix
 from ..api.rules import Problem
 from ..stream.clock import CarriesClock, Clock
+from ..stream.session import Traces
 from ..stream.source import ORIGIN_HEADER
-from ..stream.trace import Trace
 from . import retries
 from .admission import admit, require_simulated
 from .batches import Batches
@@ -90,16 +91,16 @@ class Simulator:
         # One response is planned at a time; they are played side by side. An author may queue.
         self._planning = threading.RLock()
 
-    def client(self, **options: Any) -> anthropic.Anthropic:
+    def client(self, **options: Any) -> Anthropic:
         """A real SDK client. `options`, such as max_retries, are passed on to it."""
         http = anthropic.DefaultHttpxClient(transport=self.transport, trust_env=False)
-        return anthropic.Anthropic(http_client=http, **self._client_options(options))
+        return Anthropic(http_client=http, **self._client_options(options))
 
-    def async_client(self, **options: Any) -> anthropic.AsyncAnthropic:
+    def async_client(self, **options: Any) -> AsyncAnthropic:
         http = anthropic.DefaultAsyncHttpxClient(transport=self.transport, trust_env=False)
         options = self._client_options(options)
         options["middleware"].insert(0, end_warm_up)
-        client = anthropic.AsyncAnthropic(http_client=http, **options)
+        client = AsyncAnthropic(http_client=http, **options)
         if not self.clock.realtime:
             warm_up(client)
         return client
@@ -108,8 +109,9 @@ class Simulator:
         """Move the clock on: cache entries expire, and batches progress."""
         self.clock.advance(seconds)
 
-    def queue(self, *replies_or_files: Json | Trace | Place | list[Json] | list[Trace]) -> None:
+    def queue(self, *replies_or_files: Json | list[Json] | Traces) -> None:
         """Set the next replies, in order. Each is a dict, a Trace to replay, or a file of either.
+        A tap, or its folder, stands for its traces.
 
         A reply has "content" and optionally "stop_reason", in the API's own shapes. A call may
         have "raw_input", the text that the model wrote, in place of "input". A "fault" spoils
@@ -153,16 +155,18 @@ class Simulator:
     ) -> Plan:
         """The response, or an HttpError. Either way, what the checker finds is put in `problems`."""
         body, betas, batches = _read_body(request), beta_names(request.headers), self._batches
+        trusted = self._speaker.replayed_signatures
         match request.method, request.url.path.removeprefix("/v1/").split("/"):
             case "POST", ["messages"]:
                 self.requests.append(body)
                 problems += find_problems(body, betas)
-                admit(body, problems, pauses=self._messages.pauses)  # before the queue is touched
+                # Before the queue is touched.
+                admit(body, problems, pauses=self._messages.pauses, trusted=trusted)
                 pace = 1 / self.tokens_per_second
                 return self._messages.respond(body, betas, now, pace, request_id)
             case "POST", ["messages", "count_tokens"]:
                 problems += find_problems(body, betas, counting=True)
-                admit(body, problems)
+                admit(body, problems, trusted=trusted)
                 require_simulated(body)
                 answer = {"input_tokens": Prefix(body).total}
             case "POST", ["messages", "batches"]:
@@ -178,6 +182,12 @@ class Simulator:
                 answer = batches.delete(id)
             case "GET", ["messages", "batches", id, "results"]:
                 return Plan(200, now, [(now, batches.results(id))], "application/x-jsonl")
+            case _, ["" | "v1" | "messages", *_]:  # no part of the API is here
+                raise HttpError(
+                    404,
+                    f"There is no {request.method} {request.url.path}. A message is sent with "
+                    "POST /v1/messages, and the base URL for an SDK ends before /v1.",
+                )
             case _:
                 raise not_simulated(f"{request.method} {request.url.path}")
         return Plan.json(answer, now)

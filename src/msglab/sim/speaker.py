@@ -4,16 +4,21 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from .. import settings
 from ..api.body import Json, plain
 from ..api.files import read_json
 from ..api.models import MODELS
+from ..stream.files import read_text, which_reader
+from ..stream.session import traces_of
+from ..stream.tap import Tap
 from ..stream.trace import Trace
-from .admission import require_simulated
+from .admission import NO_THREADS, require_simulated
 from .errors import no_reply
 from .question import Question
+from .replay import error_code
 from .replies import Reply, parse_reply
 from .scripts import Place, Script, load_scripts
 from .stand_in import stand_in
@@ -35,6 +40,8 @@ class Speaker:
             raise ValueError("author is a function that takes a request's body and gives a reply.")
         self._seed, self._author, self._strict = seed, author, strict
         self._queue: deque[Reply | Trace] = deque()
+        # Thinking that was replayed is signed for another conversation, and is taken on trust.
+        self.replayed_signatures: set[str] = set()
         self._follows_course = scripts is None
         self._scripts = None if scripts is None else load_scripts(scripts)
 
@@ -53,6 +60,8 @@ class Speaker:
     def reply_to(self, body: Json) -> Reply | Trace:
         given = self._queue.popleft() if self._queue else self._authored(body)
         if isinstance(given, Trace):
+            thinking = [block for block in given.content if block["type"] == "thinking"]
+            self.replayed_signatures.update(str(block.get("signature")) for block in thinking)
             return given
         if given is None:
             reply = self._composed(body)
@@ -105,13 +114,37 @@ class Speaker:
 
 def _queued(given: Any) -> list[Reply | Trace]:
     """The replies in one argument of `queue`."""
-    if isinstance(given, str | os.PathLike):
-        if os.fspath(given).endswith(".jsonl"):
-            return [Trace.load(given)]
-        if not _is_text(given):
-            given = read_json(given)
-    items = given if isinstance(given, list | tuple) else [given]
-    return [_parsed(item, "queued") for item in items]
+    if isinstance(given, list | tuple):
+        return [reply for item in given for reply in _queued(item)]
+    if isinstance(given, Trace | Tap) or _is_place_of_traces(given):
+        traces = traces_of(given)
+        if not traces:
+            raise ValueError(f"{given} holds no traces to queue.")
+        return [trace for trace in traces if not _is_refused_anyway(trace)]
+    if isinstance(given, str | os.PathLike) and not _is_text(given):
+        found = _read_replies(given)
+        return [_parsed(item, "queued") for item in (found if isinstance(found, list) else [found])]
+    return [_parsed(given, "queued")]
+
+
+def _is_place_of_traces(given: Any) -> bool:
+    is_path = isinstance(given, str | os.PathLike)
+    return is_path and (os.fspath(given).endswith(".jsonl") or os.path.isdir(given))
+
+
+def _is_refused_anyway(trace: Trace) -> bool:
+    """A request for a thread never reaches the queue, so its refusal would go to the next one."""
+    return error_code({"error": trace.error}) == NO_THREADS
+
+
+def _read_replies(path: Place) -> Any:
+    try:
+        return read_json(path)
+    except ValueError as error:
+        advice = which_reader(read_text(Path(path)))
+        if advice is None or "Simulator.queue" in advice:
+            raise
+        raise ValueError(f"{path} is not a file of replies. {advice}") from error
 
 
 def _is_text(given: Place) -> bool:

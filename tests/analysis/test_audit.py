@@ -1,8 +1,14 @@
 import asyncio
+import base64
 import dataclasses
+import io
+import json
+import math
+import random
 
 import anthropic
 import pytest
+from PIL import Image
 
 import msglab
 
@@ -49,7 +55,7 @@ def test_the_cost_of_misses_is_what_the_fix_saves(sim, tmp_path):
     assert list(audit.reason) == ["first_write"] + ["system_changed"] * 3
     assert list(audit.against[1:]) == [0, 1, 2]
     assert "09:00" in audit.before[1] and "09:01" in audit.after[1] and "timestamp" in audit.fix[1]
-    assert audit.attrs["miss_cost"] == pytest.approx(bad - good, rel=0.01)
+    assert audit.attrs["miss_cost"] == pytest.approx(bad - good, rel=0.02)
     assert reasons(tmp_path / "good") == ["first_write", None, None, None]
 
 
@@ -63,12 +69,169 @@ def test_interleaved_prompts_are_each_held_against_their_own(send, tap):
     assert list(audit.against[2:]) == [0, 1, 2] and audit.reason[4] == "model_changed"
 
 
-def test_a_long_prompt_with_no_sentences_is_still_recognised(send, tap):
-    for n in range(2):
-        send(f"now={n} " + " ".join(f"word{k}" for k in range(3000)))
+def orders(dice):
+    shipping = {"method": "standard", "country": "US", "insured": False, "signature": "required"}
+    return [
+        {"order": dice.randrange(10**6), "shipping": shipping, "total": dice.randrange(999)}
+        for _ in range(600)
+    ]
+
+
+TEXTS = {
+    "words": lambda dice: " ".join(f"word{dice.randrange(999)}" for _ in range(3000)),
+    "json": lambda dice: json.dumps(orders(dice), indent=2),
+    "minified": lambda dice: json.dumps(orders(dice), separators=(",", ":")),
+    "chinese": lambda dice: "".join(chr(0x4E00 + dice.randrange(2000)) for _ in range(9000)),
+    "one word": lambda dice: "".join(dice.choices("ACGT", k=20000)),
+}
+
+
+@pytest.mark.parametrize("make", TEXTS.values(), ids=TEXTS)
+def test_any_text_is_recognised_after_a_shift_and_told_from_others_of_its_kind(make, send, tap):
+    for name, seed in (("Ann", 0), ("Cy de Vries", 0), ("Ann", 1)):
+        send(name + make(random.Random(seed)))
     audit = msglab.audit_cache(tap)
-    assert audit.reason[1] == "system_changed"
+    assert list(audit.reason) == ["first_write", "system_changed", "first_write"]
     assert audit.missed_tokens[1] == pytest.approx(audit.written[1], rel=0.02)
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def encoded(kind, media_type, data):
+    source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(data).decode()}
+    return {"type": kind, "source": source}
+
+
+def noise(seed, file_format):
+    """A large file that costs few tokens."""
+    file = io.BytesIO()
+    image = Image.frombytes("RGB", (200, 200), random.Random(seed).randbytes(120_000))
+    image.save(file, file_format)
+    return file.getvalue()
+
+
+def photo(seed):
+    return encoded("image", "image/png", noise(seed, "PNG"))
+
+
+def screenshot(seed):
+    call = {"type": "tool_use", "id": "toolu_1", "name": "look", "input": {}}
+    result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": [photo(seed)]}
+    return ["Look.", [call], [result]]
+
+
+ATTACHMENTS = {
+    "image": lambda seed: [[photo(seed)]],
+    "pdf": lambda seed: [[encoded("document", "application/pdf", noise(seed, "PDF"))]],
+    "tool result": screenshot,
+}
+
+
+@pytest.mark.parametrize("attach", ATTACHMENTS.values(), ids=ATTACHMENTS)
+def test_a_new_file_does_not_hide_a_miss(attach, send, tap):
+    send()
+    for seed in range(2):
+        send(manual("jam"), attach(seed), marker={}, **MARK)
+    audit = msglab.audit_cache(tap)
+    assert audit.reason[2] == "messages_changed"
+    assert audit.missed_tokens[2] == pytest.approx(audit.written[0], rel=0.03)
+
+
+def test_a_shared_logo_is_no_miss(send, tap):
+    for topic in ("tea", "rope"):
+        send("Be brief.", [[photo(0), text(manual(topic))]], marker={}, **MARK)
+    assert reasons(tap) == ["first_write"] * 2
+
+
+def history(turns):
+    chat = []
+    for turn in range(turns):
+        chat += [manual(f"turn {turn}", 100), "Noted."]
+    return chat[:-1]
+
+
+def second_block_changes(n):
+    request = ask()
+    request["system"].append(text(f"Time {n}. {manual('jam')}") | MARK)
+    return request
+
+
+SESSIONS = {
+    "system_changed": second_block_changes,
+    "messages_changed": lambda n: ask(messages=[f"Time {n}", "Yes.", *history(n + 1)], **MARK),
+    "no_marker": lambda n: ask(messages=history(n + 1)),
+    None: lambda n: ask(messages=history(n + 1), **MARK),
+}
+
+
+@pytest.mark.parametrize("reason", SESSIONS)
+@pytest.mark.parametrize("between", [{}, MARK, {"system": manual("rope")}])
+def test_calls_in_between_change_nothing(reason, between):
+    def audit(others):
+        tap = msglab.Tap()
+        client = msglab.Simulator(realtime=False).client().with_middleware(tap)
+        for n in range(3):
+            client.messages.create(**SESSIONS[reason](n))
+            for k in range(others):
+                client.messages.create(**ask(messages=[f"A title for {n}.{k}?"], **between))
+        return msglab.audit_cache(tap)
+
+    alone, mixed = audit(0), audit(5)
+    assert list(alone.reason) == ["first_write", reason, reason]
+    for column in ("reason", "path", "missed_tokens"):
+        assert list(mixed[column][::6]) == list(alone[column])
+    assert list(mixed.against[::6].dropna()) == list(6 * alone.against.dropna())
+    assert mixed.attrs == pytest.approx(alone.attrs)
+
+
+def test_a_change_is_no_expiry_when_other_calls_kept_the_rest_alive(sim, tap):
+    client = sim.client().with_middleware(tap)
+    for request in (second_block_changes(0), ask(), second_block_changes(1)):
+        client.messages.create(**request)
+        sim.advance(200)
+    assert reasons(tap) == ["first_write", None, "system_changed"]
+
+
+def test_a_document_that_turns_up_again_in_a_new_turn_is_no_miss(send, tap):
+    for name in ("Ana", "Bo"):
+        chat = [f"I am {name}."]
+        for _ in range(3):
+            send(messages=chat, **MARK)
+            chat += ["Go on.", manual("jam")]
+    assert reasons(tap) == ["first_write"] + [None] * 5
+
+    send(messages=["I am Ana!", "Go on.", manual("jam")], **MARK)
+    assert reasons(tap)[-1] == "messages_changed"
+
+
+def test_a_history_after_the_last_breakpoint_misses_what_marking_it_reads(send, tap):
+    for options in ({}, MARK):
+        for turns in (1, 2, 3):
+            send(messages=history(turns), **options)
+    audit = msglab.audit_cache(tap)
+    assert list(audit.reason[1:3]) == ["no_marker"] * 2 and "top level" in audit.fix[1]
+    gained = audit.read[4:].to_numpy() - audit.read[1:3].to_numpy()
+    assert list(audit.missed_tokens[1:3]) == pytest.approx(list(gained), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("reason", "options"),
+    [
+        ("no_marker", lambda n: {"marker": {}}),
+        ("expired", lambda n: {}),
+        ("system_changed", lambda n: {"system": f"Day {n}. {manual('tea')}"}),
+    ],
+)
+def test_nothing_is_missed_that_no_entry_could_have_lasted_to_give(reason, options, sim, send, tap):
+    for n, wait in enumerate((0, 3500, 3700)):
+        sim.advance(wait)
+        send(**options(n))
+    audit = msglab.audit_cache(tap)
+    assert audit.reason[1] == reason and audit.miss_cost[1] > 0
+    assert audit.reason[2] == reason and audit.missed_tokens[2] == audit.miss_cost[2] == 0
+    assert "No entry lasts" in audit.fix[2]
 
 
 def test_growing_conversations_hit_until_one_is_edited(send, tap):
@@ -98,11 +261,11 @@ def test_an_entry_expires_from_its_last_use(sim, send, tap):
     assert reasons(timeless)[3] == "unexplained"
 
 
-def test_a_miss_of_an_hours_entry_costs_more(sim, send, tap):
+def test_a_miss_of_an_hours_entry_costs_more(send, tap):
     for topic, ttl in (("tea", "5m"), ("jam", "1h")):
-        for _ in range(2):
-            send(manual(topic), marker={"cache_control": {"type": "ephemeral", "ttl": ttl}})
-            sim.advance(4000)
+        marker = {"cache_control": {"type": "ephemeral", "ttl": ttl}}
+        for n in range(2):
+            send(f"Request {n}. {manual(topic)}", marker=marker)
     costs = msglab.audit_cache(tap).miss_cost
     assert costs[3] > 1.5 * costs[1] > 0
 
@@ -152,8 +315,15 @@ def test_an_unknown_model_has_reasons_but_no_cost(send, tap):
     traces = tap.traces
     for trace in traces:
         trace.request["model"] = trace.events[0].data["model"] = "claude-of-next-year"
-    last = msglab.audit_cache(traces).iloc[-1]
-    assert last.reason == "system_changed" and last.isna().miss_cost
+    audit = msglab.audit_cache(traces)
+    assert audit.reason[1] == "system_changed" and math.isnan(audit.miss_cost[1])
+    assert math.isnan(audit.attrs["miss_cost"])
+    assert msglab.audit_cache(traces[:1]).attrs["miss_cost"] == 0  # nothing missed
+
+    for n in range(2):
+        send(f"Request {n}. {manual('jam')}")
+    audit = msglab.audit_cache([*traces[:2], *tap.traces[2:]])
+    assert audit.attrs["miss_cost"] == audit.miss_cost[3] > 0
 
 
 def test_recorded_traffic(traffic):

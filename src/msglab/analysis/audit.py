@@ -10,7 +10,8 @@ from ..api.explain import explain_cache
 from ..stream import measures
 from ..stream.events import Json
 from ..stream.session import Traces, traces_of
-from .history import CacheHistory, Miss, Request
+from .history import CacheHistory, Miss
+from .request import Request
 from .summary import cost_if_known, table
 
 _COLUMNS = {
@@ -43,6 +44,12 @@ _FIXES = {
     "no_usage": "No reply came, so there is no usage to judge.",
     "no_request": "The trace does not hold a whole request, so a miss cannot be explained.",
 }
+_MARK_THE_END = (
+    "Much of what follows the last breakpoint had been sent before, and is paid for in full each "
+    "time. Put a breakpoint on the last block that repeats. For a growing history, add "
+    "`cache_control` at the top level of the request."
+)
+_TOO_LATE = "No entry lasts as long as the time since that request, so no tokens count as missed."
 
 
 def audit_cache(traces: Traces) -> pandas.DataFrame:
@@ -50,7 +57,7 @@ def audit_cache(traces: Traces) -> pandas.DataFrame:
 
     `against` is the row of the earlier request that explains a miss. `missed_tokens` estimates
     what a hit would have read, and `miss_cost` is the US dollars that it would have saved. Their
-    total is in `attrs["miss_cost"]`.
+    total is in `attrs["miss_cost"]`, which is NaN if there are misses and none has a price.
     """
     session = traces_of(traces)
     history = CacheHistory()
@@ -60,7 +67,8 @@ def audit_cache(traces: Traces) -> pandas.DataFrame:
         found = _judge(Request(row, trace, usage), history) if usage else _because("no_usage")
         rows.append({"sent": sent, "source": trace.source} | found)
     frame = table(rows, _COLUMNS)
-    frame.attrs["miss_cost"] = float(frame["miss_cost"].sum())
+    costs = frame["miss_cost"][frame["missed_tokens"] > 0]
+    frame.attrs["miss_cost"] = float(costs.sum(min_count=1)) if len(costs) else 0.0
     return frame
 
 
@@ -79,20 +87,26 @@ def _judge(request: Request, history: CacheHistory) -> Json:
         why = _because("unexplained")  # too long for an error of our estimate, yet not written
     else:
         why, miss = _because("below_minimum"), None
+    if miss and miss.repeated and not miss.tokens:
+        why["fix"] += f" {_TOO_LATE}"
     return counts | why | _loss(request, miss)
 
 
 def _loss(request: Request, miss: Miss | None) -> Json:
     if miss is None:
         return {"missed_tokens": 0, "miss_cost": 0.0}
-    dollars = _cost_of(request, miss.tokens)
+    dollars = _cost_of(request, miss.tokens) if miss.tokens else 0.0
     return {"against": miss.earlier.row, "missed_tokens": miss.tokens, "miss_cost": dollars}
 
 
 def _explain(request: Request, miss: Miss) -> Json:
     if miss.too_soon:
         return _because("concurrent")
-    why = explain_cache(miss.earlier.trace.request, request.trace.request, miss.idle_seconds)
+    if miss.kind == "after_marker":
+        return {"reason": "no_marker", "fix": _MARK_THE_END}
+    # What had changed would have missed at any time, and other calls may have kept the rest alive.
+    elapsed = miss.idle_seconds if miss.kind == "stored" else 0
+    why = explain_cache(miss.earlier.trace.request, request.trace.request, elapsed)
     reason = why.reason or why.partial
     if reason is None:
         return _because("unexplained")

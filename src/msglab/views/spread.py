@@ -34,7 +34,7 @@ def spread_chart(
 
     waits = _draw(left, groups, measures.first_wait, "wait for the first characters")
     silences = _draw(right, groups, measures.silence_seconds, "longest silence")
-    names = [f"{label(name, 20)}\nn = {len(group)}" for name, group in groups.items()]
+    names = [label(name, 20) for name in groups]
     left.set_yticks(range(len(groups)), names)
     right.set_yticks([])
     return figure, f"{title}. {waits} {silences}"
@@ -66,9 +66,13 @@ def _draw(axes: Axes, groups: Groups, measure: Callable[[Trace], float | None], 
         axes.plot(values, heights, marker, color=colour, ms=5, alpha=0.6, mew=0, clip_on=False)
         middle = median(values)
         axes.plot([middle, middle], [row - 0.16, row + 0.28], color=INK, lw=1.5)
-        axes.text(0.98, row - 0.26, f"median {middle:.2f} s", ha="right", transform=across)
+        counted = f"n = {len(values)}"  # a run that failed may have one measure, or neither
+        if len(values) < len(group):
+            counted += f" of {len(group)}"
+        words = f"median {middle:.2f} s, {counted}"
+        axes.text(0.98, row - 0.26, words, ha="right", transform=across)
         spread = f"{min(values):.2f} to {max(values):.2f} s, median {middle:.2f}"
-        notes.append(f"{name} {spread} (n = {len(values)})")
+        notes.append(f"{name} {spread} ({counted})")
     axes.set_title(what, size=9.5, color=INK)
     axes.set_xlabel("seconds")
     axes.set_xlim(0, 1.08 * max(axes.dataLim.x1, 0.1))

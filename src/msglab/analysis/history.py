@@ -7,7 +7,7 @@ comparison, so no request is compared with all of the others.
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from ..api.models import DEFAULT, MODELS, Model
 from ..api.prefix import LIFETIMES, Prefix, Segment
@@ -45,6 +45,14 @@ class _Entry:
 class _Sender:
     request: Request
     passages: Passages  # of its cacheable blocks
+    read: Passages  # those of them that came from the cache
+    messages_read: Passages
+
+    @classmethod
+    def of(cls, request: Request, read: list[Segment], unread: list[Segment], model: Model) -> Self:
+        messages = passages_of([block for block in read if block.tier == "messages"], model)
+        all_read = messages + passages_of([b for b in read if b.tier != "messages"], model)
+        return cls(request, all_read + passages_of(unread, model), all_read, messages)
 
 
 class CacheHistory:
@@ -59,10 +67,10 @@ class CacheHistory:
         blocks = _cacheable_blocks(prefix)
         blocks_read = self._count_blocks_read(request, prefix, blocks)
         read, unread = blocks[:blocks_read], blocks[blocks_read:]
-        sender = _Sender(request, passages_of(blocks, model))
+        sender = _Sender.of(request, read, unread, model)
         if unread:
             misses = self._stored(request, read, unread)
-            misses += self._changed(sender, prefix, read, model)
+            misses += self._changed(sender, prefix, model)
         else:
             misses = self._after_marker(request, prefix, model)
 
@@ -104,19 +112,14 @@ class CacheHistory:
                 misses.append(Miss(entry.writer, tokens, idle, "stored", too_soon))
         return misses
 
-    def _changed(
-        self, sender: _Sender, prefix: Prefix, read: list[Segment], model: Model
-    ) -> list[Miss]:
+    def _changed(self, sender: _Sender, prefix: Prefix, model: Model) -> list[Miss]:
         """A miss for each earlier request that had sent enough of what this one did not read."""
-        request = sender.request
-        messages_read = passages_of([block for block in read if block.tier == "messages"], model)
-        all_read = messages_read + passages_of([b for b in read if b.tier != "messages"], model)
-        unread = sender.passages - all_read
+        request, unread = sender.request, sender.passages - sender.read
         misses = []
         for earlier in self._likely_senders(prefix, unread):
-            if not messages_read <= earlier.passages:
+            if not sender.messages_read <= earlier.passages:
                 continue  # another conversation, which met the same document or tool result
-            share = (unread & (earlier.passages - all_read)).total() / max(1, unread.total())
+            share = (unread & (earlier.passages - sender.read)).total() / max(1, unread.total())
             tokens = round(share * (request.written or request.uncached))
             could_be_cached = request.read + tokens >= model.min_cache_tokens
             enough = FEWEST_TOKENS if share >= REPEATED_SHARE else model.min_cache_tokens

@@ -44,8 +44,8 @@ class Attempt:
     def end(self, error: BaseException | None = None, *, read_to_end: bool = False) -> None:
         """The first ending counts. An interrupt or a cancellation is no failure of the line."""
         if self.duration is None:
-            is_failure = isinstance(error, Exception) and not isinstance(error, EndOfRecording)
-            self.failure = failure_of(error) if error and is_failure else None
+            if isinstance(error, Exception) and not isinstance(error, EndOfRecording):
+                self.failure = failure_of(error)
             self.read_to_end, self.duration = read_to_end, round(self.clock.now() - self.start, 6)
             self.on_end(self)
 

@@ -117,8 +117,9 @@ def _phases(trace: Trace) -> dict[str, tuple[float, float]]:
     phases = {"waiting": (0.0, length if first is None else first)}
     if first is not None:
         phases["receiving"] = (first, length - first)
-    if _stall(trace) and (silence := measures.longest_silence(trace)):
-        phases["longest stall"] = (silence[0], _stall(trace))
+    stall = _stall(trace)
+    if stall and (silence := measures.longest_silence(trace)):
+        phases["longest stall"] = (silence[0], stall)
     return phases
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import anthropic
@@ -7,7 +8,7 @@ from sim.asking import BUFFERED, FINE, ask, call, text
 
 import msglab
 from msglab import settings
-from msglab.sim.scripts import load_scripts
+from msglab.sim.script_files import load_scripts
 
 NUMBER = {"type": "integer"}
 TREE = "My tree is called {name}."
@@ -155,6 +156,49 @@ def test_an_error_names_the_file_and_the_entry(entry, cause):
     file = written({"when": {"says": "a"}, "content": "a"}, entry)
     with pytest.raises(ValueError, match=f"replies.json, entry 2: .*{cause}"):
         msglab.Simulator(scripts=file)
+
+
+ANSWERED = [{"type": "tool_result", "tool_use_id": "t", "content": "sold out"}]
+ROUND_TRIP = talk("Zzz", [call({"n": 1}) | {"id": "t"}], ANSWERED, tools=[STOCK])
+COUNT = {"type": "object", "properties": {"n": NUMBER}, "additionalProperties": False}
+
+
+@pytest.mark.parametrize(
+    ("when", "content", "request_", "cause"),
+    [
+        ({}, "a", ask(system="Be brief."), '"system" does not match .* has “Be brief.”'),
+        ({"system": "Be brief."}, "a", ask(), '"system" does not match .* has none'),
+        ({}, "a", talk("Hi", "Hello", "Zzz"), '"earlier" lists 0, and the request has 2'),
+        ({}, "a", ROUND_TRIP, '"results" lists 0, and the request has 1'),
+        ({"results": ["ok"]}, "a", ROUND_TRIP, '"results" does not match .* “sold out”'),
+        ({"results": ["sold out"], "inputs": [{"n": 2}]}, "a", ROUND_TRIP, '"inputs" .*"n":1'),
+        ({}, "a", ask(tools=[STOCK]), r'"tools" does not match .* \["save"\]'),
+        ({}, [call({})], ask(), "calls save, which the request does not offer"),
+        ({}, [call({"n": "x"})], ask(tools=[STOCK | {"input_schema": COUNT}]), "schema for save"),
+        (
+            {"tools": ["save"]},
+            "a",
+            ask(tools=[STOCK], tool_choice={"type": "any"}, model="claude-haiku-4-5"),
+            "forces one",
+        ),
+        (
+            {},
+            "a",
+            ask(output_config={"format": {"type": "json_schema", "schema": COUNT}}),
+            "output format",
+        ),
+        ({}, "a", talk("Zzz", "Well", model="claude-haiku-4-5"), "the assistant's words"),
+    ],
+)
+def test_strict_says_why_a_script_with_the_prompt_was_passed_over(when, content, request_, cause):
+    other = {"when": {"says": "Another prompt"}, "content": "b"}
+    file = written(other, {"when": {"says": "Zzz"} | when, "content": content})
+    client = msglab.Simulator(realtime=False, scripts=file, strict=True).client()
+    with pytest.raises(anthropic.APIStatusError) as refusal:
+        client.messages.create(**request_)
+    message = refusal.value.body["error"]["message"]
+    assert re.search(f"replies.json, entry 2 has this prompt, but .*{cause}", message)
+    assert "entry 1" not in message
 
 
 def test_an_edit_to_a_course_takes_effect_at_once(monkeypatch, tmp_path):

@@ -117,6 +117,19 @@ def test_replies_in_a_folder_that_is_no_course(tmp_path):
         serve(0, tmp_path)
 
 
+def test_the_log_says_why_a_stand_in_came_in_place_of_a_script(tmp_path):
+    scripts = [{"when": {"says": "Zzz", "system": name}, "content": name} for name in ("A", "B")]
+    (file := tmp_path / "mine.json").write_text(json.dumps(scripts), encoding="utf-8")
+    sim, lines = msglab.Simulator(realtime=False, scripts=file), []
+    with listening(sim.transport, lines.append) as url:
+        for system in ("B", "C"):
+            httpx2.post(f"{url}/v1/messages", json=ASK | {"system": system}, trust_env=False)
+    assert lines[0].endswith("200 scripted")
+    heading, *reasons = lines[1].splitlines()
+    assert heading.endswith("200 stand-in") and len(reasons) == 2
+    assert 'mine.json, entry 2 has this prompt, but its "system"' in reasons[1]
+
+
 def test_the_log_has_no_key_and_cannot_control_the_terminal(served):
     body = ASK | {f"\x1b[2J\r\n\x9b{SECRET}": 1}
     served.http.post("/v1/messages?key=hidden", json=body, headers={"x-api-key": "hidden"})

@@ -62,7 +62,7 @@ class Messages:
         else:
             plan = Plan.json(delivery.whole(head, generation), start + generation.tokens * pace)
         plan.outcome, plan.origin = generation.stop["stop_reason"], reply.origin
-        plan.usage = delivery.final_usage(head, generation)
+        plan.usage, plan.misfits = delivery.final_usage(head, generation), reply.misfits
         if reply.fault:
             reply.fault.spoil(plan)
         if generation.stop["stop_reason"] == "pause_turn":

@@ -39,6 +39,7 @@ class Plan:
     origin: str = COMPUTED
     usage: Json | None = None
     problems: list[Problem] = field(default_factory=list)
+    misfits: list[str] = field(default_factory=list)
 
     @classmethod
     def json(cls, body: Json, at: float, status: int = 200) -> Self:

@@ -6,6 +6,8 @@ from typing import Self
 from ..api.body import Json, Turn, blocks_of, forces_tool, option, text_of, turns_of
 from .plan import compact
 
+QUOTED = 200  # characters of any one text
+
 
 @dataclass(frozen=True)
 class Question:
@@ -42,6 +44,13 @@ class Question:
             one_call=bool(option(body, "tool_choice", "disable_parallel_tool_use")),
             schema=output_format.get("schema"),
         )
+
+
+def quoted(text: str, size: int = QUOTED) -> str:
+    if len(text) > size:
+        text = f"{text[: size // 2]} … {text[-size // 2 :]}"
+    # JSON can carry half of a surrogate pair to us, and UTF-8 cannot carry it back.
+    return f"“{' '.join(text.split())}”".encode("utf-8", "replace").decode("utf-8")
 
 
 def _is_prompt(turn: Turn) -> bool:

@@ -1,7 +1,7 @@
 """A reply: what the model means to write, before any limit cuts it. Users give it as a dict."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ..api.body import Json
@@ -57,12 +57,16 @@ class Reply:
     stop_details: Json | None = None
     fault: Fault | None = None
     notice: str = ""  # what was made up, where the reply cannot say so itself
+    misfits: list[str] = field(default_factory=list)  # why a stand-in speaks, and no script
 
 
 def parse_reply(given: Any, origin: str) -> Reply:
     """The reply for a user's dict, or a ValueError now and not a puzzle at the next request."""
     if not isinstance(given, dict) or not given.keys() & {"content", "fault"}:
-        raise ValueError('A reply is a dict with "content", a "fault", or both.')
+        raise ValueError(
+            'A reply is a dict with "content", a "fault", or both. '
+            'For a reply of JSON, give its text: {"content": json.dumps(value)}.'
+        )
     if unknown := given.keys() - _KEYS - _FROM_A_REAL_REPLY:
         raise ValueError(f"A reply has no key {min(map(repr, unknown))}. It takes {sorted(_KEYS)}.")
     try:

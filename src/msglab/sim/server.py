@@ -163,7 +163,7 @@ class _Bridge(RequestHandler):
         return frame.replace(path, f'"results_url":"http://{self.request.host}/v1/'.encode())
 
     async def _report_response(self, response: httpx2.Response) -> None:
-        details = []
+        details = list(response.extensions.get("misfits", []))
         for problem in response.extensions.get("problems", []):
             details.append(f"{problem.severity}: {problem.message}")
             details.append(f"  fix: {problem.fix}")

@@ -25,7 +25,7 @@ from .batches import Batches
 from .errors import HttpError, not_simulated
 from .messages import Messages
 from .plan import COMPUTED, Plan
-from .scripts import Place
+from .script_files import Place
 from .speaker import Author, Speaker
 from .transport import Transport, end_warm_up, warm_up
 

@@ -20,7 +20,8 @@ from .errors import no_reply
 from .question import Question
 from .replay import error_code
 from .replies import Reply, parse_reply
-from .scripts import Place, Script, load_scripts
+from .script_files import Place, load_scripts
+from .scripts import Misfit, Script
 from .stand_in import stand_in
 from .strict import held_to_strict_tools
 from .thinking import with_thinking
@@ -70,7 +71,11 @@ class Speaker:
         elif given.blocks is None:  # a fault alone spoils the reply that would have come
             composed = self._composed(body, is_spoiled=True)
             reply = replace(
-                given, blocks=composed.blocks, origin=composed.origin, notice=composed.notice
+                given,
+                blocks=composed.blocks,
+                origin=composed.origin,
+                notice=composed.notice,
+                misfits=composed.misfits,
             )
         else:
             reply = given
@@ -88,20 +93,27 @@ class Speaker:
     def _composed(self, body: Json, is_spoiled: bool = False) -> Reply:
         require_simulated(body)
         question = Question.of(body)
-        reply = self._scripted(question)
+        reply, misfits = self._scripted(question)
         if reply is None and self._strict and not is_spoiled:
-            raise no_reply(
+            why = (
                 f"it is strict, and nothing is queued, authored or scripted for "
                 f"{question.prompt[:200]!r} with {len(question.results)} tool results."
             )
-        reply = reply or stand_in(question, self._seed, body["max_tokens"])
+            raise no_reply(" ".join([why, *misfits]))
+        if reply is None:
+            reply = replace(stand_in(question, self._seed, body["max_tokens"]), misfits=misfits)
         return with_thinking(reply, body, MODELS[body["model"]])
 
-    def _scripted(self, question: Question) -> Reply | None:
+    def _scripted(self, question: Question) -> tuple[Reply | None, list[str]]:
+        """The first script that fits, and a sentence on each earlier one that had the prompt."""
+        misfits: list[str] = []
         for script in self._loaded_scripts():
-            if reply := script.answer(question):
-                return reply
-        return None
+            try:
+                if reply := script.answer(question):
+                    return reply, misfits
+            except Misfit as why:
+                misfits.append(f"{script.name} has this prompt, but {why}.")
+        return None, misfits
 
     def _loaded_scripts(self) -> list[Script]:
         if self._scripts is None:

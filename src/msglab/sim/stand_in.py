@@ -9,13 +9,12 @@ from . import filler
 from .clues import Clues, Length, stems_of
 from .draft import Draft, fill_in, stretch
 from .plan import compact
-from .question import Question
+from .question import QUOTED, Question, quoted
 from .replies import Call, Reply, Text
 from .schemas import enum_words, with_described_bounds
 
 ORIGIN = "stand-in"
 _OPENING = "This is the msglab simulator's stand-in, a placeholder: no script fits your request."
-_QUOTED = 200  # characters of any one text
 _LISTED = 4  # earlier turns, and results
 
 
@@ -61,14 +60,14 @@ def _report(question: Question, length: Length | None, max_tokens: int) -> str:
     """What reached the simulator, and then filler up to the length that the prompt asks for."""
     turns = "1 turn" if question.turns == 1 else f"{question.turns} turns"
     system = (
-        f"the system prompt {_quoted(question.system)}" if question.system else "no system prompt"
+        f"the system prompt {quoted(question.system)}" if question.system else "no system prompt"
     )
     sentences = [_OPENING, f"It received {turns} and {system}."]
     if question.earlier:
-        sentences.append(f"Earlier: {_listed(question.earlier, _QUOTED // 2)}.")
-    sentences.append(f"Last message: {_quoted(question.prompt)}")
+        sentences.append(f"Earlier: {_listed(question.earlier, QUOTED // 2)}.")
+    sentences.append(f"Last message: {quoted(question.prompt)}")
     if question.results:
-        sentences.append(f"Tool results: {_listed(question.results, _QUOTED)}.")
+        sentences.append(f"Tool results: {_listed(question.results, QUOTED)}.")
     report = " ".join(sentences)
     said = len(report.split())
     if length is None or filler.word_count(length) <= said:
@@ -81,13 +80,6 @@ def _report(question: Question, length: Length | None, max_tokens: int) -> str:
 def _listed(texts: list[str], size: int) -> str:
     """The first, which often sets the scene, and the latest."""
     if len(texts) <= _LISTED:
-        return ", ".join(_quoted(text, size) for text in texts)
+        return ", ".join(quoted(text, size) for text in texts)
     latest = _listed(texts[1 - _LISTED :], size)
-    return f"{_quoted(texts[0], size)}, {len(texts) - _LISTED} more, {latest}"
-
-
-def _quoted(text: str, size: int = _QUOTED) -> str:
-    if len(text) > size:
-        text = f"{text[: size // 2]} … {text[-size // 2 :]}"
-    # JSON can carry half of a surrogate pair to us, and UTF-8 cannot carry it back.
-    return f"“{' '.join(text.split())}”".encode("utf-8", "replace").decode("utf-8")
+    return f"{quoted(texts[0], size)}, {len(texts) - _LISTED} more, {latest}"

@@ -60,7 +60,8 @@ def _response(plan: Plan, content: Iterator[bytes] | AsyncIterator[bytes]) -> ht
     if plan.status == NO_RESPONSE and plan.failure:
         raise plan.failure
     headers = {"content-type": plan.content_type, **plan.headers}
-    extensions = {"problems": plan.problems, "outcome": plan.outcome}  # for `msglab serve`'s log
+    # For the log of `msglab serve`.
+    extensions = {"problems": plan.problems, "outcome": plan.outcome, "misfits": plan.misfits}
     return httpx2.Response(plan.status, headers=headers, content=content, extensions=extensions)
 
 

@@ -216,6 +216,30 @@ def test_a_history_after_the_last_breakpoint_misses_what_marking_it_reads(send, 
     assert list(audit.missed_tokens[1:3]) == pytest.approx(list(gained), rel=0.01)
 
 
+@pytest.mark.parametrize("template", ["{document} {question}", "{question} {document}"])
+@pytest.mark.parametrize(("system", "reason"), [(None, "no_marker"), ("Brief.", "below_minimum")])
+def test_a_document_in_the_questions_block_misses_what_its_own_would_read(
+    template, system, reason, send, tap
+):
+    asked = [(manual(topic), f"Question {n}?") for n in range(2) for topic in ("jam", "rope")]
+    for document, question in asked:
+        send(system, [template.format(document=document, question=question)])
+    for document, question in asked:
+        send(system, [[text(document) | MARK, text(question)]])
+    audit = msglab.audit_cache(tap)
+    assert list(audit.missed_tokens[:2]) == [0, 0]
+    assert list(audit.reason[2:4]) == [reason] * 2 and list(audit.against[2:4]) == [0, 1]
+    gained = audit.read[6:].to_numpy() - audit.read[2:4].to_numpy()
+    assert list(audit.missed_tokens[2:4]) == pytest.approx(list(gained), rel=0.03)
+
+
+def test_a_document_that_comes_again_among_many_new_ones_is_no_miss(send, tap):
+    for n in range(2):
+        found = [manual(f"topic {n}.{k}", 100) for k in range(4)]
+        send(messages=["\n".join([*found, manual("jam", 100)])])
+    assert reasons(tap) == ["first_write", None]
+
+
 @pytest.mark.parametrize(
     ("reason", "options"),
     [

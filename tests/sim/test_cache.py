@@ -72,6 +72,17 @@ MISSES = {
         marked_late("Ann asks."), marked_late("Bob asks."), 0, "system_changed", "system.1.text",
         "move the breakpoint up one block, to `system.0`"),
     "automatic marker": (asked("Why?"), asked("How?"), 0, "messages_changed", "messages.0.content", "up one block"),
+    "timestamp in a long block": (
+        marked_late(f"{DOCUMENT} 09:00"), marked_late(f"{DOCUMENT} 09:01"),
+        0, "system_changed", "system.1.text", "split it"),
+    "reminder dropped": (
+        body(user(text(DOCUMENT), text("Be brief.")), **MARK),
+        body(user(text(DOCUMENT)), assistant("Yes."), user("So?"), **MARK),
+        0, "messages_changed", "messages.0.content.1", "removed"),
+    "result pruned": (
+        body(user(DOCUMENT), assistant(call("a")), user(result("a") | {"content": "Long."}), **MARK),
+        body(user(DOCUMENT), assistant(call("a")), user(result("a") | {"content": "Cut."}), **MARK),
+        0, "messages_changed", "messages.2.content.0.content", "breakpoint"),
     "tool order": (
         cached(tools=[A, B]), cached(tools=[B, A]), 0, "tools_changed", "tools.0.name", "Same tools, different order"),
     "key order": (

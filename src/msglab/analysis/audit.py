@@ -46,8 +46,8 @@ _FIXES = {
 }
 _MARK_THE_END = (
     "Much of what follows the last breakpoint had been sent before, and is paid for in full each "
-    "time. Put a breakpoint on the last block that repeats. For a growing history, add "
-    "`cache_control` at the top level of the request."
+    "time. Put what repeats first, in blocks of its own, and a breakpoint on the last of them. For "
+    "a growing history, add `cache_control` at the top level of the request."
 )
 _TOO_LATE = "No entry lasts as long as the time since that request, so no tokens count as missed."
 
@@ -86,7 +86,7 @@ def _judge(request: Request, history: CacheHistory) -> Json:
     elif prefix.minimum and prefix.markers[-1].tokens > 2 * prefix.minimum:
         why = _because("unexplained")  # too long for an error of our estimate, yet not written
     else:
-        why, miss = _because("below_minimum"), None
+        why = _because("below_minimum")
     if miss and miss.repeated and not miss.tokens:
         why["fix"] += f" {_TOO_LATE}"
     return counts | why | _loss(request, miss)

@@ -47,12 +47,16 @@ class _Sender:
     passages: Passages  # of its cacheable blocks
     read: Passages  # those of them that came from the cache
     messages_read: Passages
+    later: Passages  # of the blocks after its last breakpoint
 
     @classmethod
-    def of(cls, request: Request, read: list[Segment], unread: list[Segment], model: Model) -> Self:
+    def of(cls, request: Request, prefix: Prefix, blocks_read: int, model: Model) -> Self:
+        cacheable, later = _split_at_last_marker(prefix)
+        read, unread = cacheable[:blocks_read], cacheable[blocks_read:]
         messages = passages_of([block for block in read if block.tier == "messages"], model)
         all_read = messages + passages_of([b for b in read if b.tier != "messages"], model)
-        return cls(request, all_read + passages_of(unread, model), all_read, messages)
+        passages = all_read + passages_of(unread, model)
+        return cls(request, passages, all_read, messages, passages_of(later, model))
 
 
 class CacheHistory:
@@ -60,22 +64,24 @@ class CacheHistory:
         self._entries: dict[str, _Entry] = {}  # by the key of the prefix
         self._last_of_prefix: dict[str, _Sender] = {}
         self._last_of_passage: dict[int, _Sender] = {}
+        self._last_of_later_passage: dict[int, _Sender] = {}
 
     def follow(self, request: Request, prefix: Prefix) -> Miss | None:
         """Take in the next request of the session, and say whether it missed."""
         model = MODELS.get(request.trace.request["model"], DEFAULT)
-        blocks = _cacheable_blocks(prefix)
+        blocks, _ = _split_at_last_marker(prefix)
         blocks_read = self._count_blocks_read(request, prefix, blocks)
         read, unread = blocks[:blocks_read], blocks[blocks_read:]
-        sender = _Sender.of(request, read, unread, model)
-        if unread:
+        sender = _Sender.of(request, prefix, blocks_read, model)
+        if prefix.markers and not request.written:
+            misses = self._after_marker(sender, prefix, model)
+        else:
             misses = self._stored(request, read, unread)
             misses += self._changed(sender, prefix, model)
-        else:
-            misses = self._after_marker(request, prefix, model)
 
         self._last_of_prefix.update({segment.key: sender for segment in prefix.segments})
         self._last_of_passage.update(dict.fromkeys(sender.passages, sender))
+        self._last_of_later_passage.update(dict.fromkeys(sender.later, sender))
         if request.read or request.written:
             self._store(request, blocks, blocks_read)
         return max(misses, key=lambda miss: _rank(miss, model), default=None)
@@ -116,7 +122,7 @@ class CacheHistory:
         """A miss for each earlier request that had sent enough of what this one did not read."""
         request, unread = sender.request, sender.passages - sender.read
         misses = []
-        for earlier in self._likely_senders(prefix, unread):
+        for earlier in self._likely_senders(prefix, unread, self._last_of_passage):
             if not sender.messages_read <= earlier.passages:
                 continue  # another conversation, which met the same document or tool result
             share = (unread & (earlier.passages - sender.read)).total() / max(1, unread.total())
@@ -128,27 +134,40 @@ class CacheHistory:
                 misses.append(Miss(earlier.request, tokens, idle, "changed"))
         return misses
 
-    def _likely_senders(self, prefix: Prefix, passages: Passages) -> list[_Sender]:
+    def _likely_senders(
+        self, prefix: Prefix, passages: Passages, last_of: dict[int, _Sender]
+    ) -> list[_Sender]:
         """The last to share the longest prefix, then those who last sent most of `passages`."""
         shared = [s.key for s in prefix.segments if s.key in self._last_of_prefix]
         senders = [self._last_of_prefix[shared[-1]]] if shared else []
         tokens: Counter[_Sender] = Counter()
         for passage, weight in passages.items():
-            if passage in self._last_of_passage:
-                tokens[self._last_of_passage[passage]] += weight
+            if passage in last_of:
+                tokens[last_of[passage]] += weight
         return senders + [s for s, _ in tokens.most_common(MOST_COMPARED) if s not in senders]
 
-    def _after_marker(self, request: Request, prefix: Prefix, model: Model) -> list[Miss]:
-        """A miss if a long stretch after the last breakpoint had been sent just so before."""
-        shared = [s for s in prefix.segments if s.key in self._last_of_prefix]
-        if request.written or not (shared and prefix.markers):
-            return []
-        start = prefix.markers[-1].tokens
-        tokens = round(request.uncached * (shared[-1].tokens - start) / (prefix.total - start))
-        if tokens < model.min_cache_tokens:
-            return []
-        earlier = self._last_of_prefix[shared[-1].key].request
-        return [Miss(earlier, tokens, _idle(request, earlier), "after_marker")]
+    def _after_marker(self, sender: _Sender, prefix: Prefix, model: Model) -> list[Miss]:
+        """For a request that wrote nothing: a miss for each that had sent much of its input."""
+        request, paid_for = sender.request, sender.passages + sender.later - sender.read
+        start = prefix.markers[-1].tokens if request.read else 0
+        misses = []
+        for earlier in self._likely_senders(prefix, sender.later, self._last_of_later_passage):
+            sent = earlier.passages + earlier.later
+            if not sender.passages <= sent:
+                continue  # the same document behind another prompt is another prefix
+            share = (paid_for & (sent - sender.read)).total() / max(1, paid_for.total())
+            tokens = round(request.uncached * share) if share >= REPEATED_SHARE else 0
+            if last := self._last_shared(prefix, earlier):  # whole blocks are counted more exactly
+                in_blocks = (last.tokens - start) / (prefix.total - start)
+                tokens = max(tokens, round(request.uncached * in_blocks))
+            if tokens >= model.min_cache_tokens:
+                idle = _idle(request, earlier.request)
+                misses.append(Miss(earlier.request, tokens, idle, "after_marker"))
+        return misses
+
+    def _last_shared(self, prefix: Prefix, earlier: _Sender) -> Segment | None:
+        shared = [s for s in prefix.segments if self._last_of_prefix.get(s.key) is earlier]
+        return shared[-1] if shared else None
 
     def _store(self, request: Request, blocks: list[Segment], blocks_read: int) -> None:
         for count, block in enumerate(blocks, 1):
@@ -171,8 +190,9 @@ def _idle(request: Request, earlier: Request) -> float:
     return max(0, request.seconds_after(earlier) or 0)
 
 
-def _cacheable_blocks(prefix: Prefix) -> list[Segment]:
-    """The blocks up to the last breakpoint, or all of them if there is none."""
+def _split_at_last_marker(prefix: Prefix) -> tuple[list[Segment], list[Segment]]:
+    """The blocks up to the last breakpoint, or all of them if there is none, and the rest."""
     blocks = [segment for segment in prefix.segments if segment.is_block]
     marked = [count for count, block in enumerate(blocks, 1) if block.ttl]
-    return blocks[: max(marked, default=len(blocks))]
+    end = max(marked, default=len(blocks))
+    return blocks[:end], blocks[end:]

@@ -5,15 +5,16 @@ import os.path
 import re
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from .body import Json, load_body
 from .breakpoints import check_breakpoints
 from .models import AS_OF, MODELS
-from .prefix import LIFETIMES, LOOKBACK, Prefix, Segment, changed_tier
+from .prefix import LIFETIMES, LOOKBACK, TIERS, Prefix, Segment, changed_tier
 from .shape import check_shape, stops_reading
 
 MARGIN = 0.4  # a token estimate this close to the minimum could fall on either side of it
+WORTH_SPLITTING = 400  # characters of a changed block that stay the same
 VOLATILE = re.compile(r"\d\d:\d\d|\d{4}-\d\d-\d\d|[0-9a-f]{8}", re.IGNORECASE)
 
 
@@ -143,23 +144,45 @@ def _change(old: Prefix, new: Prefix, was: Segment, now: Segment | None) -> Cach
             "from here on. Keep a breakpoint ahead of the first thinking block."
         )
         return CacheExplanation(reason, was.path, fix)
-    if now is None or (was.tier, was.is_block) != (now.tier, now.is_block):
-        keep = "Keep the prefix as it was, and add new things after the breakpoint."
-        if now and now.is_block and reason == f"{now.tier}_changed":
-            fix = f"A block was added here. {keep}"
-            return CacheExplanation(reason, now.path, fix, after=_text(now.value)[:60])
+    keep = "Keep the prefix as it was, and add new things after the breakpoint."
+    if now is None or _place_of(now) > _place_of(was):
         fix = f"A block was removed here. {keep}"
         return CacheExplanation(reason, was.path, fix, before=_text(was.value)[:60])
+    if _place_of(now) < _place_of(was):
+        fix = f"A block was added here. {keep}"
+        return CacheExplanation(reason, now.path, fix, after=_text(now.value)[:60])
 
     inner, before, after = _descend(was.value, now.value)
-    if inner == ".text" and not now.path[-1].isdigit():
-        inner = ""  # the content was a plain string
     start = len(os.path.commonprefix([before, after]))
     left, right = (_excerpt(text, start) for text in (before, after))
-    return CacheExplanation(reason, now.path + inner, _cure(old, new, was, now, left), left, right)
+    end = len(os.path.commonprefix([before[start:][::-1], after[start:][::-1]]))
+    cure = _cure(old, new, was, now, left, unchanged=start + end)
+    return CacheExplanation(reason, _as_written(now.path + inner, new.body), cure, left, right)
 
 
-def _cure(old: Prefix, new: Prefix, was: Segment, now: Segment, excerpt: str) -> str:
+def _place_of(segment: Segment) -> tuple[int, bool, int]:
+    """Its order in a request: the tier, settings before blocks, and the message that holds it."""
+    is_message = segment.is_block and segment.tier == "messages"
+    message = int(segment.path.split(".")[1]) if is_message else 0
+    return TIERS.index(segment.tier), segment.is_block, message
+
+
+def _as_written(path: str, body: Json) -> str:
+    """A plain string is compared as a block of text, but a path into the request ends at it."""
+    steps, value = path.split("."), cast(Any, body)
+    for count, step in enumerate(steps):
+        if isinstance(value, str):
+            return ".".join(steps[:count])
+        try:
+            value = value[int(step)] if isinstance(value, list) else value[step]
+        except (LookupError, TypeError, ValueError):
+            break
+    return path
+
+
+def _cure(
+    old: Prefix, new: Prefix, was: Segment, now: Segment, excerpt: str, unchanged: int
+) -> str:
     if was.tier == "model":
         return "Each model has a cache of its own. Stay with one model."
     if not was.is_block:
@@ -175,7 +198,9 @@ def _cure(old: Prefix, new: Prefix, was: Segment, now: Segment, excerpt: str) ->
         return "Tools come first, so any change to them loses everything. Send the same ones."
     cure = "The prefix must repeat exactly. Move what changes to after the breakpoint."
     stable = [s for s in old.segments[: old.segments.index(was)] if s.is_block]
-    if was.ttl and stable and stable[-1].tokens >= old.minimum and not stable[-1].ttl:
+    if was.ttl and was.value["type"] == "text" and unchanged >= WORTH_SPLITTING:
+        cure += " Much of this block stays the same, so split it, and mark that part."
+    elif was.ttl and stable and stable[-1].tokens >= old.minimum and not stable[-1].ttl:
         cure = (
             "The breakpoint is on the block that changes, and entries are written only at breakpoints: "
             f"move the breakpoint up one block, to `{stable[-1].path}`."

@@ -68,6 +68,7 @@ def essence(block: Json) -> Json:
 
 class Prefix:
     def __init__(self, body: Json) -> None:
+        self.body = body
         known = MODELS.get(body["model"])
         self._model = known or DEFAULT  # whose way of counting we use
         self.minimum = known.min_cache_tokens if known else 0

@@ -21,15 +21,21 @@ def msglab_sim(_msglab_guard: "Simulator", monkeypatch: pytest.MonkeyPatch) -> "
 
 
 @pytest.fixture
-def _msglab_guard() -> "Iterator[Simulator]":
+def _msglab_guard(request: pytest.FixtureRequest) -> "Iterator[Simulator]":
     """The part that keeps requests off the network. A test's monkeypatch.undo() cannot lift it."""
     from .sim.interception import intercept
     from .sim.simulator import Simulator
 
-    simulator = Simulator(realtime=False, strict=True)
+    mark = request.node.get_closest_marker("msglab_sim")
+    simulator = Simulator(**{"realtime": False, "strict": True, **(mark.kwargs if mark else {})})
     with pytest.MonkeyPatch.context() as patch:
         intercept(simulator, patch)
         yield simulator
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    about = "msglab_sim(**options): options for the fixture's Simulator, such as author or scripts"
+    config.addinivalue_line("markers", about)
 
 
 @pytest.hookimpl(tryfirst=True)

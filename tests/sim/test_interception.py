@@ -197,6 +197,12 @@ def test_a_test_that_undoes_its_own_patches_stays_off_the_network(outside, msgla
     assert text_of(client.messages.create(**ASK)) == "Still here." and not outside.requests
 
 
+@pytest.mark.msglab_sim(author=lambda body: {"content": body["messages"][0]["content"].upper()})
+def test_a_mark_gives_the_simulator_its_options(outside, msglab_sim):
+    assert text_of(anthropic.Anthropic().messages.create(**ASK)) == "ZZZ"
+    assert not msglab_sim.clock.realtime and not outside.requests
+
+
 @pytest.mark.long
 def test_pytest_finds_the_plugin_and_it_loads_nothing_until_used(outside, tmp_path):
     (tmp_path / "test_theirs.py").write_text(

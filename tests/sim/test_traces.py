@@ -115,6 +115,20 @@ def test_a_refusal_is_retried_only_if_it_was(sim, fault, statuses):
     assert [attempt.status for attempt in other.attempts] == statuses
 
 
+@pytest.mark.parametrize("wrong", [{"messages": []}, {"model": "claude-2.1"}])
+def test_a_session_in_which_the_request_was_at_fault_plays_the_same(sim, wrong):
+    def fall_back(client):
+        with pytest.raises(anthropic.APIStatusError):
+            client.messages.create(**ask(**wrong))
+        return client.messages.create(**ask()).content[0].text
+
+    tap = msglab.Tap()
+    sim.queue({"content": "Done."})
+    assert fall_back(sim.client().with_middleware(tap)) == "Done."
+    assert fall_back(replaying(tap).client()) == "Done."
+    assert fall_back(replaying(tap.traces[1]).client()) == "Done."
+
+
 def test_a_reply_that_came_whole_is_not_cut_by_the_limits_of_a_stream(sim):
     tap = msglab.Tap()
     sim.queue({"content": ARTICLE["body"]})
@@ -156,3 +170,5 @@ def test_what_holds_no_trace_is_told_so(tmp_path):
         replaying(tmp_path)
     with pytest.raises(ValueError, match=r"use Trace\.from_sse"):
         replaying(msglab.DATA / "samples/capture.sse")
+    with pytest.raises(ValueError, match=r"use Trace\.from_sse"):
+        msglab.Simulator(scripts=msglab.DATA / "samples/capture.sse")

@@ -2,9 +2,12 @@
 
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 from ..api.body import Json
+from ..api.files import read_json
+from ..stream.files import read_text, which_reader
 from .faults import FAULTS, Fault
 from .plan import compact
 
@@ -58,6 +61,17 @@ class Reply:
     fault: Fault | None = None
     notice: str = ""  # what was made up, where the reply cannot say so itself
     misfits: list[str] = field(default_factory=list)  # why a stand-in speaks, and no script
+
+
+def read_replies(path: Path) -> Any:
+    """The JSON of a file of replies or scripts. A file of another kind is told its reader."""
+    try:
+        return read_json(path)
+    except ValueError as error:
+        advice = which_reader(read_text(path))
+        if advice is None or "Simulator.queue" in advice:
+            raise
+        raise ValueError(f"{path} is not a file of replies. {advice}") from error
 
 
 def parse_reply(given: Any, origin: str) -> Reply:

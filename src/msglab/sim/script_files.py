@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..api.body import Json
-from ..api.files import DATA, read_json
+from ..api.files import DATA
 from .plan import compact
-from .replies import parse_reply
+from .replies import parse_reply, read_replies
 from .scripts import Script
 from .templates import ANYTHING, Pattern, as_plain, names_in
 
@@ -36,7 +36,7 @@ def load_scripts(places: Place | Iterable[Place]) -> list[Script]:
 @lru_cache(maxsize=256)
 def _read_scripts(file: Path, content: bytes) -> list[Script]:
     """`content` is part of the cache's key, so that an edited file is read again."""
-    entries = read_json(file)
+    entries = read_replies(file)
     if not isinstance(entries, list):
         raise ValueError(f"{file} should hold a list of scripts.")
     scripts = []

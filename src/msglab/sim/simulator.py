@@ -160,8 +160,11 @@ class Simulator:
             case "POST", ["messages"]:
                 self.requests.append(body)
                 problems += find_problems(body, betas)
-                # Before the queue is touched.
-                admit(body, problems, pauses=self._messages.pauses, trusted=trusted)
+                try:
+                    admit(body, problems, pauses=self._messages.pauses, trusted=trusted)
+                except HttpError as error:
+                    self._speaker.note_refusal(error)
+                    raise
                 pace = 1 / self.tokens_per_second
                 return self._messages.respond(body, betas, now, pace, request_id)
             case "POST", ["messages", "count_tokens"]:

@@ -9,17 +9,15 @@ from typing import Any
 
 from .. import settings
 from ..api.body import Json, plain
-from ..api.files import read_json
 from ..api.models import MODELS
-from ..stream.files import read_text, which_reader
 from ..stream.session import traces_of
 from ..stream.tap import Tap
 from ..stream.trace import Trace
 from .admission import NO_THREADS, require_simulated
-from .errors import no_reply
+from .errors import HttpError, no_reply
 from .question import Question
 from .replay import error_code
-from .replies import Reply, parse_reply
+from .replies import Reply, parse_reply, read_replies
 from .script_files import Place, load_scripts
 from .scripts import Misfit, Script
 from .stand_in import stand_in
@@ -52,6 +50,12 @@ class Speaker:
         for item in given:
             replies += _queued(item)
         self._queue.extend(replies)
+
+    def note_refusal(self, error: HttpError) -> None:
+        """If the next trace records this refusal, it has now been played."""
+        match self._queue and self._queue[0]:
+            case Trace() as trace if (trace.status, _code_of(trace)) == (error.status, error.code):
+                self._queue.popleft()
 
     def forget_course_scripts(self) -> None:
         """So that an instructor's edit takes effect with no restart of the kernel."""
@@ -134,7 +138,7 @@ def _queued(given: Any) -> list[Reply | Trace]:
             raise ValueError(f"{given} holds no traces to queue.")
         return [trace for trace in traces if not _is_refused_anyway(trace)]
     if isinstance(given, str | os.PathLike) and not _is_text(given):
-        found = _read_replies(given)
+        found = read_replies(Path(given))
         return [_parsed(item, "queued") for item in (found if isinstance(found, list) else [found])]
     return [_parsed(given, "queued")]
 
@@ -146,17 +150,11 @@ def _is_place_of_traces(given: Any) -> bool:
 
 def _is_refused_anyway(trace: Trace) -> bool:
     """A request for a thread never reaches the queue, so its refusal would go to the next one."""
-    return error_code({"error": trace.error}) == NO_THREADS
+    return _code_of(trace) == NO_THREADS
 
 
-def _read_replies(path: Place) -> Any:
-    try:
-        return read_json(path)
-    except ValueError as error:
-        advice = which_reader(read_text(Path(path)))
-        if advice is None or "Simulator.queue" in advice:
-            raise
-        raise ValueError(f"{path} is not a file of replies. {advice}") from error
+def _code_of(trace: Trace) -> str | None:
+    return error_code({"error": trace.error})
 
 
 def _is_text(given: Place) -> bool:

@@ -75,6 +75,49 @@ def test_a_wait_for_a_dead_line_is_a_silence(sim):
     assert msglab.summarize(trace).longest_silence[0] == pytest.approx(20)
 
 
+def test_input_that_stops_the_sdks_helper_is_invalid_and_not_interrupted(sim):
+    tap = msglab.Tap()
+    sim.queue({"content": [{"type": "tool_use", "name": "save", "raw_input": '{"n": undefined}'}]})
+    with (
+        pytest.raises(ValueError, match="JSON"),
+        sim.client().with_middleware(tap).messages.stream(**ASK, tools=EAGER) as stream,
+    ):
+        stream.until_done()
+    assert tap.traces[0].interrupted and list(msglab.summarize(tap).verdict) == ["invalid"]
+
+
+def run_into(folder):
+    client = msglab.Simulator(realtime=False).client().with_middleware(msglab.Tap(folder))
+    for _ in range(2):
+        client.messages.create(**ASK)
+
+
+@pytest.mark.parametrize("content", [b"", b'{"result": 1}\n', b"\xff\xfe{"])
+def test_a_bad_file_in_a_folder_is_named_and_hides_no_other(tmp_path, content):
+    (tmp_path / "bad.jsonl").write_bytes(content)
+    with pytest.raises(ValueError, match=r"holds no traces.*bad\.jsonl"):
+        msglab.summarize(tmp_path)
+    run_into(tmp_path)
+    with pytest.warns(UserWarning, match=r"left out.*bad\.jsonl") as caught:
+        assert len(msglab.summarize(tmp_path)) == 2
+    assert len(caught) == 1
+
+
+def test_a_folder_above_the_traces_is_not_taken_for_a_clean_session(tmp_path):
+    assert msglab.summarize(tmp_path).empty
+    run_into(tmp_path / "monday")
+    with pytest.raises(ValueError, match="subfolders as a list"):
+        msglab.audit_cache(tmp_path)
+    assert len(msglab.audit_cache(list(tmp_path.iterdir()))) == 2
+
+
+def test_two_simulated_runs_in_a_folder_are_said_to_overlap(tmp_path):
+    run_into(tmp_path)
+    run_into(tmp_path)
+    with pytest.warns(UserWarning, match="several simulated runs"):
+        assert len(msglab.summarize(tmp_path)) == 4
+
+
 def test_no_times_no_price_and_no_traces(capture):
     capture.events[0].data["message"]["model"] = "<b>$x$</b>"
     table = msglab.summarize(capture)

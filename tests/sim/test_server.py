@@ -147,6 +147,16 @@ def test_a_broken_connection_is_really_broken(served, fault):
     assert served.client.messages.create(**ASK).stop_reason == "end_turn"
 
 
+def test_a_call_that_it_never_answers_is_not_called_live_either(served):
+    tap = msglab.Tap()
+    served.sim.queue({"content": "Hi."}, {"fault": "reset"})
+    client = served.client.with_middleware(tap)
+    client.messages.create(**ASK)
+    with pytest.raises(anthropic.APIConnectionError):
+        client.messages.create(**ASK)
+    assert [(t.status, t.source) for t in tap.traces] == [(200, "simulated"), (None, "simulated")]
+
+
 def test_a_batchs_results_are_at_the_url_that_it_gives(served):
     batches = served.client.messages.batches
     id = batches.create(requests=[{"custom_id": "only", "params": ASK}]).id

@@ -37,7 +37,7 @@ def longest_silence(trace: Trace) -> tuple[float, float] | None:
 
 def silence_seconds(trace: Trace) -> float | None:
     silence = longest_silence(trace)
-    return silence[1] - silence[0] if silence else None
+    return round(silence[1] - silence[0], 6) if silence else None
 
 
 def mode(trace: Trace) -> str:
@@ -56,6 +56,8 @@ def mode(trace: Trace) -> str:
 
 def verdict(trace: Trace) -> str:
     """The first thing that is wrong with the stream, the reply or a call, or else "complete"."""
+    if trace.interrupted and any(call.status == "invalid" for call in trace.tool_inputs):
+        return "invalid"  # the SDK's stream helper raises on such input, and so stops reading
     if trace.outcome != "finished":
         return trace.outcome
     if trace.stop_reason in ("refusal", "schema_enforcement_failed"):

@@ -4,10 +4,11 @@ import itertools
 import json
 import logging
 import os
+import re
 import time
 import uuid
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from .clock import clock_of_request
 from .files import write_text
 from .trace import Trace
 from .wire import request_of
+
+FILE_NAME = re.compile(r"(?P<run>\d+-\d+-\w+)-(?P<number>\d+)-(?P<process>\d+)\.jsonl")
 
 
 class Tap(anthropic.Middleware):
@@ -37,6 +40,7 @@ class Tap(anthropic.Middleware):
         # collector may end an attempt at any moment: each use is one operation on the dict.
         self._held: dict[str, Attempt | Trace] = {}
         self._logged: set[type] = set()
+        self._last_headers: Container[str] = ()  # who answered last is who has failed to answer
         # How to end each attempt that has no response yet, should the program exit first.
         self._unanswered: dict[str, Callable[[BaseException], None]] = {}
         weakref.finalize(self, _give_up, self._unanswered)
@@ -94,7 +98,7 @@ class Tap(anthropic.Middleware):
             http: httpx2.Response = response.http_response
             attempt.request = request_of(http)
             attempt.status, attempt.headers = http.status_code, http.headers
-            self._held[name] = attempt
+            self._held[name], self._last_headers = attempt, http.headers
             if http.is_closed:  # not a stream, so the SDK has read and decompressed it already
                 attempt.hear(http.content)
                 attempt.end(read_to_end=True)
@@ -114,6 +118,7 @@ class Tap(anthropic.Middleware):
             headers = {k: v for k, v in request.headers.items() if isinstance(v, str)}
             body = json.dumps(request.json, default=str)
             attempt.request = httpx2.Request("POST", request.url, headers=headers, content=body)
+            attempt.headers = self._last_headers
             self._held[name] = attempt
             attempt.end(failure)
         except Exception as error:

@@ -145,6 +145,8 @@ class Trace:
         text = trace_to_text(vars(self), self.events)
         trace_from_text(text, "The trace cannot be saved, since its file")
         path = Path(path).resolve()
+        if path.is_dir():
+            raise IsADirectoryError(f"{path} is a folder. Give a file's name, ending in .jsonl.")
         if not path.parent.is_dir():
             raise FileNotFoundError(f"Cannot save {path.name}: there is no folder {path.parent}.")
         write_text(path, text)

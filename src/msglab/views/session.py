@@ -100,7 +100,7 @@ def _draw_bars(axes: Axes, session: list[Trace], starts: list[float]) -> None:
             bar.set(fc=colour, hatch=hatch, ec="white", lw=0, zorder=layer)
             axes.add_artist(bar)
         if measures.verdict(trace) != "complete":
-            axes.plot(ends[row], row, "X", color=RED, ms=9, mec="white", clip_on=False)
+            axes.plot(ends[row], row, "X", color=RED, ms=9, mec="white", clip_on=False, zorder=3)
         if is_labelled:
             _mark_fragments(axes, row, starts[row], trace)
             axes.text(ends[row] + span / 45, row, _note(trace), va="center", color=INK, size=8.5)

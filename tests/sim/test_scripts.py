@@ -8,6 +8,7 @@ from sim.asking import BUFFERED, FINE, ask, call, text
 
 import msglab
 from msglab import settings
+from msglab.sim.filler import is_filler
 from msglab.sim.script_files import load_scripts
 
 NUMBER = {"type": "integer"}
@@ -136,6 +137,29 @@ def test_a_schema_shapes_a_scripted_reply():
 
     assert answer(entries, ask()).text == "Sure!"
     assert (under("b", "a"), under("a"), under("c")) == ('{"b":2,"a":1}', '{"a":1}', None)
+
+
+@pytest.mark.parametrize("form", ["format", "call"])
+def test_a_changed_schema_keeps_the_scripted_fields_that_still_fit(form):
+    scripted = {"name": "Ana", "room": {"floor": 3}, "guests": 14}
+    room = {"type": "object", "properties": {"floor": NUMBER}, "additionalProperties": False}
+    word = {"type": "string"}
+    fields = {"name": word, "phone": word, "room": room, "guests": {"enum": [1, 2]}}
+    schema = room | {"properties": fields, "required": list(fields)}
+    reply, options = {
+        "format": (
+            {"json": scripted},
+            {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
+        ),
+        "call": ({"content": [call(scripted)]}, {"tools": [STOCK | {"input_schema": schema}]}),
+    }[form]
+    file = written({"when": {"says": "Book 7."}} | reply)
+    sim = msglab.Simulator(realtime=False, scripts=file)
+    trace = msglab.record(sim.client(), **ask("Book 7.", **options))
+    value = trace.tool_inputs[0].value if form == "call" else json.loads(trace.text)
+    assert (value["name"], value["room"]) == ("Ana", {"floor": 3})
+    assert value["guests"] in (1, 2) and is_filler(value["phone"])
+    assert sim.attempts[0].origin == "stand-in"
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,9 @@ _KEYS_OF_FORM = {
 class Draft:
     """A value that always fits its schema: a change that would not is undone."""
 
-    def __init__(self, schema: Json, rng: Random) -> None:
+    def __init__(self, schema: Json, rng: Random, brief: bool = False) -> None:
         self.schema = schema
-        self.value = sample(schema, rng)
+        self.value = sample(schema, rng, brief)
         self.given: list[Path] = []  # the places that hold something real
 
     def at(self, path: Path) -> Any:
@@ -50,7 +50,11 @@ class Draft:
 
     def open_places(self) -> list[Path]:
         """Where a made-up value stands. A list of plain values is one place."""
-        return [path for path in _places(self.value, ()) if path not in self.given][:_MOST]
+        places = _places(self.value, ())
+        return [path for path in places if not self._is_given(path)][:_MOST]
+
+    def _is_given(self, path: Path) -> bool:
+        return any(path[: len(given)] == given for given in self.given)
 
 
 def _replaced(value: Any, path: Path, new: Any) -> Any:

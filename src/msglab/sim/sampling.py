@@ -30,10 +30,11 @@ FORMATS = {
 }
 
 
-def sample(schema: Json, rng: random.Random) -> Any:
+def sample(schema: Json, rng: random.Random, brief: bool = False) -> Any:
+    """Unless it is `brief`, free text is long enough to show as a stream on a chart."""
     for depth in [0] * 25 + [_SPARE] * 25:  # optional keys may rule each other out
         try:
-            value = _Sampler(schema, rng).value(schema, depth)
+            value = _Sampler(schema, rng, brief).value(schema, depth)
             compact(value).encode()  # a pattern can allow half a surrogate pair
         except (
             ArithmeticError,
@@ -50,8 +51,8 @@ def sample(schema: Json, rng: random.Random) -> Any:
 
 
 class _Sampler:
-    def __init__(self, root: Json, rng: random.Random) -> None:
-        self._root, self._rng = root, rng
+    def __init__(self, root: Json, rng: random.Random, brief: bool) -> None:
+        self._root, self._rng, self._brief = root, rng, brief
 
     def value(self, schema: Any, depth: int, key: str = "") -> Any:
         if depth > 30:
@@ -164,9 +165,9 @@ class _Sampler:
             return FORMATS[schema["format"]]
         if "pattern" in schema:
             return self._matching(schema["pattern"], shortest, longest)
-        if _SHORT_KEY.search(key) and shortest <= 8:
+        if (self._brief or _SHORT_KEY.search(key)) and shortest <= 8:
             return " ".join([WORDS[0], self._rng.choice(WORDS[1:])])[: int(min(longest, 99))]
-        size = int(max(self._rng.randint(120, 240), min(shortest, 100_000)))  # shows on a chart
+        size = int(max(self._rng.randint(120, 240), min(shortest, 100_000)))
         return " ".join(self._rng.choices(WORDS, k=size))[: int(min(size, longest))]
 
     def _matching(self, pattern: str, shortest: int, longest: float) -> str:

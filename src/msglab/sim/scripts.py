@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..api.body import Json
 from ..api.files import parse_json
 from .plan import compact
 from .question import Question, quoted
@@ -13,6 +14,11 @@ from .templates import ANYTHING, Pattern, Values, fill_text, fill_value
 
 class Misfit(Exception):
     """Why a script does not answer a request that has its prompt."""
+
+    def __init__(self, why: str, value: Any = None) -> None:
+        super().__init__(why)
+        # If only a schema stood in its way, a stand-in can keep the fields that still fit.
+        self.fields: Json = value if isinstance(value, dict) else {}
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,12 @@ class Script:
         if self.reply.blocks is None:
             return self.reply
         blocks = [_filled(block, values) for block in self.reply.blocks]
-        if self.json is not None:
-            value = shaped(fill_value(self.json, values), question.schema)
+        value = shaped(fill_value(self.json, values), question.schema)
+        if value is not None:
             blocks.append(Text(compact(value)))
         blocks = _fitted(blocks, question)
         if not (self.reply.stop_reason or _fits_format(blocks, question)):
-            raise Misfit("its text is not JSON that fits the request's output format")
+            raise Misfit("its text is not JSON that fits the request's output format", value)
         return replace(self.reply, blocks=blocks)
 
     def _match_the_rest(self, question: Question, values: Values) -> Values:
@@ -115,7 +121,7 @@ def _fitted(blocks: list[Block], question: Question) -> list[Block]:
         elif fits(value := shaped(call.input, schema), schema):
             fitted.append(Call.of(call.name, value, call.id))
         else:
-            raise Misfit(f"its input does not fit the request's schema for {call.name}")
+            raise Misfit(f"its input does not fit the request's schema for {call.name}", value)
     return fitted
 
 

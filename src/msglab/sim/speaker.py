@@ -1,7 +1,7 @@
 """Who speaks for the model: the queue, then the author, then a script, and last a stand-in."""
 
 import os
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -98,25 +98,28 @@ class Speaker:
         require_simulated(body)
         question = Question.of(body)
         reply, misfits = self._scripted(question)
+        reasons = [f"{script.name} has this prompt, but {why}." for script, why in misfits]
         if reply is None and self._strict and not is_spoiled:
-            why = (
+            nothing = (
                 f"it is strict, and nothing is queued, authored or scripted for "
                 f"{question.prompt[:200]!r} with {len(question.results)} tool results."
             )
-            raise no_reply(" ".join([why, *misfits]))
+            raise no_reply(" ".join([nothing, *reasons]))
         if reply is None:
-            reply = replace(stand_in(question, self._seed, body["max_tokens"]), misfits=misfits)
+            fields = dict(ChainMap(*[why.fields for _, why in misfits]))
+            reply = stand_in(question, self._seed, body["max_tokens"], fields)
+            reply = replace(reply, misfits=reasons)
         return with_thinking(reply, body, MODELS[body["model"]])
 
-    def _scripted(self, question: Question) -> tuple[Reply | None, list[str]]:
-        """The first script that fits, and a sentence on each earlier one that had the prompt."""
-        misfits: list[str] = []
+    def _scripted(self, question: Question) -> tuple[Reply | None, list[tuple[Script, Misfit]]]:
+        """The first script that fits, and each earlier one that had the prompt."""
+        misfits: list[tuple[Script, Misfit]] = []
         for script in self._loaded_scripts():
             try:
                 if reply := script.answer(question):
                     return reply, misfits
             except Misfit as why:
-                misfits.append(f"{script.name} has this prompt, but {why}.")
+                misfits.append((script, why))
         return None, misfits
 
     def _loaded_scripts(self) -> list[Script]:

@@ -2,7 +2,6 @@
 
 import re
 from random import Random
-from typing import Any
 
 from ..api.body import Json
 from . import filler
@@ -18,20 +17,22 @@ _OPENING = "This is the msglab simulator's stand-in, a placeholder: no script fi
 _LISTED = 4  # earlier turns, and results
 
 
-def stand_in(question: Question, seed: int, max_tokens: int) -> Reply:
-    """It depends on the request and the seed alone, so every delivery gets the same."""
+def stand_in(question: Question, seed: int, max_tokens: int, fields: Json) -> Reply:
+    """It depends on the request and the seed alone, so every delivery gets the same.
+
+    `fields` are from scripts for this request that its schema no longer takes whole.
+    """
     clues = Clues.of(question.prompt)
     rng = Random(f"{seed} {clues.text!a}")
     if question.tools and (question.must_call or not question.results):
         tool = max(question.tools.values(), key=lambda tool: _fit(tool, clues))
-        call = Call.of(tool["name"], _made_up(tool["input_schema"], clues, rng, max_tokens))
-        notice = f"no script fits this request, so the call of {call.name} is a stand-in"
-        return Reply([call], ORIGIN, notice=notice)
+        draft = Draft(with_described_bounds(tool["input_schema"]), rng)
+        notice = _complete(draft, f"the call of {tool['name']}", fields, clues, max_tokens)
+        return Reply([Call.of(tool["name"], draft.value)], ORIGIN, notice=notice)
     if question.schema is not None:
-        text = Text(compact(_made_up(question.schema, clues, rng, max_tokens)))
-        return Reply(
-            [text], ORIGIN, notice="no script fits this request, so the JSON is a stand-in"
-        )
+        draft = Draft(with_described_bounds(question.schema), rng, brief=True)
+        notice = _complete(draft, "the JSON", fields, clues, max_tokens)
+        return Reply([Text(compact(draft.value))], ORIGIN, notice=notice)
     # After a tool has run, the length that the prompt names has gone into its input.
     length = None if question.results else clues.length
     return Reply([Text(_report(question, length, max_tokens))], ORIGIN)
@@ -48,12 +49,17 @@ def _fit(tool: Json, clues: Clues) -> int:
     return 4 * by_name + 2 * (by_description + choices) + min(numeric_fields, len(clues.numbers))
 
 
-def _made_up(schema: Json, clues: Clues, rng: Random, max_tokens: int) -> Any:
-    draft = Draft(with_described_bounds(schema), rng)
+def _complete(draft: Draft, what: str, fields: Json, clues: Clues, max_tokens: int) -> str:
+    """Put in the draft what is known, and return the notice that says what is not."""
+    keys = list(draft.value) if isinstance(draft.value, dict) else []
+    kept = [key for key in keys if key in fields and draft.put((key,), fields[key])]
     fill_in(draft, clues)
     if clues.length:
         stretch(draft, clues.length, clues, max_tokens)  # a word is a token at least
-    return draft.value
+    made_up = [key for key in keys if key not in kept]
+    if kept and made_up:
+        return f"no script fits this schema, so {what} has a stand-in for {', '.join(made_up)}"
+    return f"no script fits this request, so {what} is a stand-in"
 
 
 def _report(question: Question, length: Length | None, max_tokens: int) -> str:

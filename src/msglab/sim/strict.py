@@ -38,7 +38,7 @@ def _is_allowed(call: Call, schema: Json, is_cut: bool) -> bool:
 
 def _rewritten(call: Call, schema: Json, rng: Random) -> Call:
     """Keep each value that was finished before the fault and that fits. Make up the rest."""
-    draft = Draft(schema, rng)
+    draft = Draft(schema, rng, brief=True)
     for field in read_tool_input(call.text).fields:
         is_in_a_list = any(isinstance(step, int) for step in field.path)
         if not is_in_a_list:

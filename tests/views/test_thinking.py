@@ -35,6 +35,12 @@ def test_the_bars_are_the_times_and_the_usage_of_the_trace(display):
     assert f"answer begins at {first_text:.1f} s" in picture.alt
 
 
+def test_a_call_with_no_arguments_is_an_answer():
+    tool = {"name": "look", "input_schema": {"type": "object"}}
+    trace = recorded(reply({"type": "tool_use", "name": "look", "input": {}}), tools=[tool])
+    assert "answer begins at" in views.thinking_chart(trace).alt
+
+
 def test_the_slider_has_a_frame_for_each_trace_on_one_scale():
     traces = {level: recorded(effort=level) for level in ("low", "max")}
     player = views.effort_slider(traces)

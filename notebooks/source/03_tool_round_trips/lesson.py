@@ -410,7 +410,8 @@ for content in (take_photo(), json.dumps(take_photo())):
 # text, and the model sees no picture. So a loop with such a tool must pass its blocks on unchanged.
 #
 # As an image, it costs one token for each square of 28 by 28 pixels. That is 100 tokens for this one,
-# which is 280 by 280. It stays in the history, so you pay for it in every later request. Now send it.
+# which is 280 by 280. A large photo is first made smaller, and costs 4,784 tokens at most. An image
+# stays in the history, so you pay for it in every later request. Now send it.
 
 # %%
 seen = send(client, with_photo(take_photo()), tools=[camera_tool])

@@ -138,7 +138,7 @@ def extract() -> Iterator[Case]:
             "The limit grew after `schema_enforcement_failed`. That reply was not short of room.",
         ),
     )
-    for reason in ("refusal", "model_context_window_exceeded", "pause_turn"):
+    for reason in ("refusal", "model_context_window_exceeded", "pause_turn", "stop_sequence"):
         yield case(
             f"the stop reason {reason}",
             [_FAILED | {"stop_reason": reason}],
@@ -234,11 +234,19 @@ def make_acceptable() -> Iterator[Case]:
             "The schema in `items` was not changed. It needs the same changes as any other.",
         ),
     )
+    ages = {"type": "array", "items": number | {"minimum": 0}}
+    yield case(
+        "numbers inside an array",
+        _object(ages=ages),
+        _closed(ages=ages | {"items": number}),
+        "An array's `items` is a schema, whatever its type.",
+    )
     time, seating = word | {"pattern": "^[0-9:]+$"}, {"enum": ["inside", "terrace"]}
+    children = number | {"default": 0}
     yield case(
         "keywords that the API takes",
-        _object(time=time, seating=seating),
-        _closed(time=time, seating=seating),
+        _object(time=time, seating=seating, children=children),
+        _closed(time=time, seating=seating, children=children),
         "Everything else is as it was. A schema may have no `type`.",
     )
     yield case(

@@ -125,6 +125,8 @@ count_guests(output_config=format_for(BOOKING))
 # > **Try it.** In `BOOKING`, add `"question": {"type": "string"}` to `properties`, and `"question"`
 # > to `required`. Do not change the prompt. Run both cells again. Then do the same for `"time"`.
 #
+# (You can add any other field too. The simulator's script has no value for it, so it gets a stand-in.)
+#
 # The schema is part of the model's input, so you pay for it in every request. Changing it also
 # causes a miss in the prompt cache of [lesson 07](07_prompt_caching.ipynb).
 
@@ -347,8 +349,9 @@ for name, schema in SCHEMAS.items():
 # - everything else is as it was. (A schema may have no `type`.)
 #
 # Schemas can be inside others, to any depth: as the values of `properties`, and as an array's `items`.
-# You need not look anywhere else. Do not change the original, since you will validate replies against
-# it. *About 12 lines.*
+# You need not look anywhere else, although real code must: Pydantic puts a nested class in `$defs`, and
+# an optional field in `anyOf`. Do not change the original, since you will validate replies against it.
+# *About 12 lines.*
 
 
 # %% tags=["exercise"]

@@ -57,6 +57,10 @@ _SETTINGS_MISTAKES = [
         'This model lacks that level. Look in `facts["effort_levels"]` before you send it.',
     ),
     (
+        raised(anthropic.BadRequestError, "adaptive thinking is not supported"),
+        'A model can have effort levels and no `adaptive`. Look in `facts["thinking_types"]`.',
+    ),
+    (
         raised(anthropic.BadRequestError, "thinking.type.disabled"),
         'This model cannot turn thinking off. Look in `facts["thinking_types"]` first.',
     ),
@@ -94,6 +98,7 @@ def thinking_settings() -> Iterator[Case]:
         ("claude-opus-4-6", "xhigh", "adaptive", None, "high", lacking),
         ("claude-haiku-4-5", "low", "enabled", 1024, None, budget),
         ("claude-haiku-4-5", "xhigh", "enabled", 8000, None, budget),
+        ("claude-opus-4-5", "low", "enabled", 1024, None, budget),
     ]:
         yield Case(
             f"{level} on {model}",

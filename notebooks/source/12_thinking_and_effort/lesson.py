@@ -161,7 +161,7 @@ views.conversation_blocks([reply])
 # For our puzzle, no answer at all, and a bill for 150 tokens. Thinking and the answer **share** `max_tokens`, and
 # thinking comes first. A limit that was right for an older model can give empty replies on a current
 # one. You pay only for the tokens that are written, so set a generous limit, and control the cost with
-# effort.
+# effort. Above 21,333 tokens, the SDK asks you to stream, as [lesson 04](04_streaming.ipynb) explains.
 #
 # > **Try it.** Keep the limit, and add `output_config={"effort": "low"}` after `max_tokens=150`. Is
 # > there room for the answer?

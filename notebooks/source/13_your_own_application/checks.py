@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import anthropic
+from anthropic.types import Message
 
 import msglab
 from msglab.checks import (
@@ -164,9 +165,14 @@ class _Writer:
     stop_reasons: list[str | None] = field(default_factory=list)
 
     def write(self, order: str) -> None:
+        self.post(self.ask(order))
+
+    def ask(self, order: str) -> Message:
         request = ask(order, tools=[_POST_NOTICE], max_tokens=400)
         with self.client.messages.stream(**request) as stream:
-            message = stream.get_final_message()
+            return stream.get_final_message()
+
+    def post(self, message: Message) -> None:
         self.stop_reasons.append(message.stop_reason)
         for block in message.content:
             if block.type == "tool_use" and message.stop_reason in self.posts_after:

@@ -49,12 +49,12 @@ print(msglab.describe(client))
 # the client gets the same replies and the same errors as before.
 
 # %%
-tap = msglab.Tap()
-tapped = client.with_middleware(tap)  # the one line
+first_tap = msglab.Tap()
+tapped = client.with_middleware(first_tap)  # the one line
 
 messages = [{"role": "user", "content": "Give me a title for a notice about a lost umbrella."}]
 tapped.messages.create(model=MODEL, max_tokens=2000, messages=messages)
-tap.traces
+first_tap.traces
 
 # %% [markdown]
 # The tap made a `Trace`, like those from `msglab.record`. It holds the request, all that came back,
@@ -291,12 +291,13 @@ def test_a_cut_call_is_not_posted(msglab_sim, Writer):
 # the notebook. The options keep its report short.
 
 # %%
+compile(TEST_FILE, "TEST_FILE", "exec")  # a typo shows here, with its line
 test_path = Path(scratch.name) / "test_notices.py"
 test_path.write_text(TEST_FILE, encoding="utf-8")
 bad.save(test_path.with_name("cut.jsonl"))
 
 sys.modules.pop("test_notices", None)  # so that an edited test is read again
-options = ["-qq", "-rfp", "--tb=no", "--disable-warnings"]
+options = ["-qq", "-rfpE", "--tb=no", "--disable-warnings"]
 options += ["--assert=plain", "--import-mode=importlib"]
 with contextlib.chdir(scratch.name):
     pytest.main([*options, "test_notices.py"])

@@ -272,6 +272,11 @@ def test_saving_to_a_missing_folder_names_it():
         Trace.from_sse(CAPTURE).save("absent/trace.jsonl")
 
 
+def test_saving_over_a_folder_asks_for_a_files_name(tmp_path):
+    with pytest.raises(IsADirectoryError, match="Give a file's name"):
+        Trace.from_sse(CAPTURE).save(tmp_path)
+
+
 SCRIPT = json.dumps([{"content": TEXT}], indent=1, ensure_ascii=False) + "\n"
 
 

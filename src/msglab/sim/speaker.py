@@ -53,9 +53,9 @@ class Speaker:
 
     def note_refusal(self, error: HttpError) -> None:
         """If the next trace records this refusal, it has now been played."""
-        match self._queue and self._queue[0]:
-            case Trace() as trace if (trace.status, _code_of(trace)) == (error.status, error.code):
-                self._queue.popleft()
+        due = self._queue[0] if self._queue else None
+        if isinstance(due, Trace) and (due.status, _code_of(due)) == (error.status, error.code):
+            self._queue.popleft()
 
     def forget_course_scripts(self) -> None:
         """So that an instructor's edit takes effect with no restart of the kernel."""

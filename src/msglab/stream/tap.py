@@ -22,7 +22,7 @@ from .files import write_text
 from .trace import Trace
 from .wire import request_of
 
-FILE_NAME = re.compile(r"(?P<run>\d+-\d+-\w+)-(?P<number>\d+)-(?P<process>\d+)\.jsonl")
+FILE_NAME = re.compile(r"(?P<run>\d+-\d+-\w+)-\d+-\d+\.jsonl")  # then a number and a process
 
 
 class Tap(anthropic.Middleware):

@@ -50,9 +50,14 @@ class _Sender:
     later: Passages  # of the blocks after its last breakpoint
 
     @classmethod
-    def of(cls, request: Request, prefix: Prefix, blocks_read: int, model: Model) -> Self:
-        cacheable, later = _split_at_last_marker(prefix)
-        read, unread = cacheable[:blocks_read], cacheable[blocks_read:]
+    def of(
+        cls,
+        request: Request,
+        read: list[Segment],
+        unread: list[Segment],
+        later: list[Segment],
+        model: Model,
+    ) -> Self:
         messages = passages_of([block for block in read if block.tier == "messages"], model)
         all_read = messages + passages_of([b for b in read if b.tier != "messages"], model)
         passages = all_read + passages_of(unread, model)
@@ -69,10 +74,10 @@ class CacheHistory:
     def follow(self, request: Request, prefix: Prefix) -> Miss | None:
         """Take in the next request of the session, and say whether it missed."""
         model = MODELS.get(request.trace.request["model"], DEFAULT)
-        blocks, _ = _split_at_last_marker(prefix)
+        blocks, later = _split_at_last_marker(prefix)
         blocks_read = self._count_blocks_read(request, prefix, blocks)
         read, unread = blocks[:blocks_read], blocks[blocks_read:]
-        sender = _Sender.of(request, prefix, blocks_read, model)
+        sender = _Sender.of(request, read, unread, later, model)
         if prefix.markers and not request.written:
             misses = self._after_marker(sender, prefix, model)
         else:

@@ -95,9 +95,10 @@ def _timeline(trace: Trace) -> Bar:
                 spans[event.block] = Span(kind, event.t, event.t)
         if event.block in spans:
             spans[event.block] = spans[event.block]._replace(end=event.t)
-            is_over = event.type == "content_block_stop"  # a call with no arguments has no text
-            if first_answer is None and spans[event.block].kind == "answer":
-                first_answer = event.t if event.text or is_over else None
+            # A call with no arguments has no text, and shows when it ends.
+            shows = event.text or event.type == "content_block_stop"
+            if first_answer is None and shows and spans[event.block].kind == "answer":
+                first_answer = event.t
     words = "no answer" if first_answer is None else f"answer begins at {first_answer:.1f} s"
     if remark(trace):
         words += f" ({remark(trace)})"

@@ -39,10 +39,12 @@ def called(client, tools, prompt):
     messages = [{"role": "user", "content": prompt}]
     off = {"type": "disabled"}
     reply = client.messages.create(
-        model=msglab.MODEL, max_tokens=100, thinking=off, tools=tools, messages=messages
+        model=msglab.MODEL, max_tokens=200, thinking=off, tools=tools, messages=messages
     )
-    block = reply.content[-1]
-    return (block.name, block.input) if block.type == "tool_use" else (None, {})
+    calls = [(block.name, block.input) for block in reply.content if block.type == "tool_use"]
+    if len(calls) > 1:  # no prompt needs more than one
+        return "several", dict(enumerate(calls))
+    return calls[0] if calls else (None, {})
 
 
 def is_right(given, wanted):

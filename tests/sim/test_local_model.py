@@ -28,11 +28,11 @@ WEATHER = {"name": "weather", "description": "Look outside.", "input_schema": CI
 FORMAT = {"output_config": {"format": {"type": "json_schema", "schema": CITY}}}
 FORCED = {"tools": [WEATHER], "tool_choice": {"type": "any"}, "model": "claude-haiku-4-5"}
 SCRIPTED = ask("In one sentence, what is a lighthouse for?")
-OSLO = '{"city": "Oslo"}'
+OSLO, ROME = '{"city": "Oslo"}', '{"city": "Rome"}'
 
 
-def chosen(name):
-    return json.dumps([{"name": name}])
+def chosen(*names):
+    return json.dumps([{"name": name} for name in names])
 
 
 @pytest.fixture
@@ -110,6 +110,47 @@ def test_the_request_decides_what_the_model_is_asked(server, local, options, ans
     reply = local.client().messages.create(**ask(**options))
     assert last_block.items() <= reply.content[-1].to_dict().items()
     assert len(server.chats) == len(answers)
+
+
+@pytest.mark.parametrize(
+    ("answers", "cities"),
+    [
+        ([chosen("weather", "weather"), OSLO, ROME], ["Oslo", "Rome"]),
+        ([chosen("weather", "weather"), OSLO, OSLO], ["Oslo"]),
+        ([chosen("weather", "answer", "weather"), OSLO], ["Oslo"]),
+    ],
+)
+def test_one_reply_can_have_several_calls(server, local, answers, cities):
+    server.answers += answers
+    reply = local.client().messages.create(**ask(tools=[WEATHER], thinking={"type": "disabled"}))
+    assert [block.input["city"] for block in reply.content] == cities
+    assert len(server.chats) == len(answers)
+
+
+def test_a_later_call_of_a_tool_is_shown_the_earlier_ones(server, local):
+    server.answers += [chosen("weather", "tide", "weather"), OSLO, ROME, ROME]
+    local.client().messages.create(**ask(tools=[WEATHER, WEATHER | {"name": "tide"}]))
+    shown = [
+        [json.loads(m["content"]) for m in chat["messages"] if m["role"] == "assistant"]
+        for chat in server.chats[1:]
+    ]
+    assert shown == [[], [], [{"city": "Oslo"}]]
+
+
+def test_with_parallel_calls_disabled_it_may_choose_one(server, local):
+    server.answers += [chosen("weather"), OSLO]
+    choice = {"type": "auto", "disable_parallel_tool_use": True}
+    local.client().messages.create(**ask(tools=[WEATHER], tool_choice=choice))
+    assert server.chats[0]["response_format"]["json_schema"]["schema"]["maxItems"] == 1
+
+
+@pytest.mark.parametrize("whole", [[], [OSLO]])
+def test_no_call_follows_one_that_is_cut(server, local, whole):
+    server.answers += [chosen(*["weather"] * 3), *whole, json.dumps({"city": "Llan" * 200})]
+    request = ask(tools=[WEATHER], max_tokens=150, thinking={"type": "disabled"})
+    reply = local.client().messages.create(**request)
+    assert (reply.stop_reason, len(reply.content)) == ("max_tokens", len(whole) + 1)
+    assert len(server.chats) == len(whole) + 2
 
 
 @pytest.mark.parametrize("options", [{}, FORMAT, FORCED])

@@ -21,6 +21,9 @@ If no function call is needed, give an empty list: []"""
 _HOW_TO_FILL = (
     "Extract the {fields} from the text, exactly as written. Compose only what is not there."
 )
+_HOW_TO_FILL_AFTER_RESULTS = (
+    "Extract the {fields} for the next call, from the text or from the results."
+)
 # A small model would rather call any tool than none, so it is offered tools that mean none.
 _NO_CALL = {
     "answer": "Chat, or write any text, such as a story or a poem.",
@@ -43,18 +46,25 @@ def for_choice(body: Json, question: Question) -> list[Json]:
     return _chat(body, [question.system, _how_to_call(question)], "")
 
 
-def for_input(body: Json, question: Question, tool: Json) -> list[Json]:
+def for_input(body: Json, question: Question, tool: Json, taken: list[Json]) -> list[Json]:
     """Asked for a call, a small model invents values. Asked to extract them, it copies them.
 
+    `taken` has the inputs that this reply already gives the tool.
     The messages begin as those of the choice do, so the server need not read the tools again.
     """
     fields = ", ".join(tool["input_schema"].get("properties") or ["input"])
-    task = f"{tool.get('description', '')} {_HOW_TO_FILL.format(fields=fields)}".strip()
+    how = _HOW_TO_FILL_AFTER_RESULTS if question.results else _HOW_TO_FILL
+    task = f"{tool.get('description', '')} {how.format(fields=fields)}".strip()
     instructions = [question.system, _how_to_call(question)]
     if question.results:  # the last message is a result, so the prompt is said again
-        return _chat(body, instructions, f"Text: {question.prompt}\n\n{task}")
-    *earlier, last = _chat(body, instructions, task)
-    return [*earlier, {"role": "user", "content": f"Text: {last['content']}"}]
+        messages = _chat(body, instructions, f"Text: {question.prompt}\n\n{task}")
+    else:
+        messages = _chat(body, instructions, task)
+        messages[-1]["content"] = f"Text: {messages[-1]['content']}"
+    for given in taken:
+        messages.append({"role": "assistant", "content": compact(given)})
+        messages.append({"role": "user", "content": "Now the next one."})
+    return messages
 
 
 def for_text(body: Json, question: Question) -> list[Json]:

@@ -1,9 +1,10 @@
-"""LocalModel: it chooses a tool and writes its input, or else writes a text."""
+"""LocalModel: it chooses tools and writes their inputs, or else writes a text."""
 
 import copy
 import json
 from concurrent.futures import wait
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import httpx2
@@ -25,6 +26,7 @@ from ..schema_shapes import FORMATS, fits
 from . import chat_messages
 from .chat_server import ChatFailure, ChatServer
 
+_MOST_CALLS = 8  # in one reply. A small model can go on listing calls for ever.
 _NAME_TOKENS = 200  # enough for the longest name of a tool
 _ITS_TOKENS_FOR_OURS = 6  # at most: a small model may spend one on each byte
 
@@ -83,31 +85,38 @@ class _Interview:
         self._model = find_model(body["model"]) or DEFAULT
 
     async def reply(self) -> Json:
-        if tool := await self._tool():
-            call = await self._call(tool)
-            if self._question.must_call or not self._is_repeat(call):
-                return {"content": [call]}
-        return {"content": await self._text()}
+        calls: list[Json] = []
+        for tool in await self._tools():
+            call = await self._call(tool, calls)
+            if call not in calls and not self._is_answered(call):
+                calls.append(call)
+            if "raw_input" in call:  # max_tokens ends the reply here
+                break
+        return {"content": calls or await self._text()}
 
-    async def _tool(self) -> Json | None:
-        """The tool that the model chooses, if any."""
+    async def _tools(self) -> list[Json]:
+        """The tool of each call that the model chooses to make."""
         question, names = self._question, [*chat_messages.offered_tools(self._question)]
+        most = 1 if question.one_call else _MOST_CALLS
         if not question.tools or question.prefill:
-            return None
+            return []
         if len(names) == 1:
-            return question.tools[names[0]]
+            return [question.tools[names[0]]]
         # The list of calls that the model is told to write, with no arguments yet.
         call: Json = {"properties": {"name": {"enum": names}}, "required": ["name"]}
         call |= {"type": "object", "additionalProperties": False}
-        calls = {"type": "array", "items": call, "minItems": int(question.must_call), "maxItems": 1}
+        calls: Json = {"type": "array", "items": call}
+        calls |= {"minItems": int(question.must_call), "maxItems": most}
         messages = chat_messages.for_choice(self._body, question)
-        chosen = _fitting(await self._ask(messages, calls, _NAME_TOKENS), calls)
-        return question.tools.get(chosen[0]["name"]) if chosen else None
+        written = _fitting(await self._ask(messages, calls, _NAME_TOKENS * most), calls)
+        chosen = takewhile(lambda name: name in question.tools, (each["name"] for each in written))
+        return [question.tools[name] for name in chosen]
 
-    async def _call(self, tool: Json) -> Json:
+    async def _call(self, tool: Json, earlier: list[Json]) -> Json:
         """As from the API, the input of a tool that is not strict may miss its schema."""
         call, schema = {"type": "tool_use", "name": tool["name"]}, tool["input_schema"]
-        messages = chat_messages.for_input(self._body, self._question, tool)
+        taken = [other["input"] for other in earlier if other["name"] == tool["name"]]
+        messages = chat_messages.for_input(self._body, self._question, tool, taken)
         text = await self._ask(messages, schema, self._body["max_tokens"])
         if self._is_cut(text) and read_tool_input(text).status == "truncated":
             return call | {"raw_input": text}
@@ -115,11 +124,11 @@ class _Interview:
             "input": _fitting(text, schema if tool.get("strict") else {"type": "object"})
         }
 
-    def _is_repeat(self, call: Json) -> bool:
+    def _is_answered(self, call: Json) -> bool:
         """A small model would ask again and again for a result that it has."""
         question = self._question
         made = zip(question.called, question.inputs, strict=True)
-        return (call["name"], compact(call.get("input"))) in made
+        return not question.must_call and (call["name"], compact(call.get("input"))) in made
 
     async def _text(self) -> str:
         schema, stops = self._question.schema, self._body.get("stop_sequences") or []

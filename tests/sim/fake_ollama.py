@@ -6,6 +6,7 @@ As a program, it is `ollama serve`.
 import json
 import os
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -28,6 +29,14 @@ class FakeOllama(ThreadingHTTPServer):
         self.answers = []  # each is the model's text, SILENCE, or (status, body)
         self.chats = []
         self.asked, self.hung_up = threading.Event(), threading.Event()
+
+
+@contextmanager
+def serving():
+    with FakeOllama() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 class Handler(BaseHTTPRequestHandler):

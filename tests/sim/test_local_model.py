@@ -16,7 +16,7 @@ import httpx2
 import pytest
 from sim import fake_ollama
 from sim.asking import ask
-from sim.fake_ollama import SILENCE, FakeOllama, chunks
+from sim.fake_ollama import SILENCE, chunks
 
 import msglab
 from msglab import cli, settings
@@ -37,10 +37,8 @@ def chosen(*names):
 
 @pytest.fixture
 def server():
-    with FakeOllama() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with fake_ollama.serving() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -81,6 +79,7 @@ def test_a_tool_loop_passes_on_the_system_prompt_the_history_and_the_result(serv
     assert filling["messages"][:-1] == choice["messages"][:-1]  # which the server has read
     for chat in (filling, second_filling):
         assert "Text: Is it cold?" in chat["messages"][-1]["content"]
+    assert "from the results" in second_filling["messages"][-1]["content"]
     last = server.chats[-1]["messages"]
     assert [m["role"] for m in last] == ["system", *["user", "assistant"] * 2, "user"]
     for part in ("Be brief.", "Look outside.", "I live in Oslo.", "Noted.", "snow in Oslo"):
@@ -117,24 +116,25 @@ def test_the_request_decides_what_the_model_is_asked(server, local, options, ans
     [
         ([chosen("weather", "weather"), OSLO, ROME], ["Oslo", "Rome"]),
         ([chosen("weather", "weather"), OSLO, OSLO], ["Oslo"]),
-        ([chosen("weather", "answer", "weather"), OSLO], ["Oslo"]),
+        ([chosen("weather", "tide"), OSLO], ["Oslo"]),  # a small model may list every tool
     ],
 )
-def test_one_reply_can_have_several_calls(server, local, answers, cities):
+def test_one_reply_can_call_its_tool_several_times(server, local, answers, cities):
     server.answers += answers
-    reply = local.client().messages.create(**ask(tools=[WEATHER], thinking={"type": "disabled"}))
+    request = ask(tools=[WEATHER, WEATHER | {"name": "tide"}], thinking={"type": "disabled"})
+    reply = local.client().messages.create(**request)
     assert [block.input["city"] for block in reply.content] == cities
     assert len(server.chats) == len(answers)
 
 
 def test_a_later_call_of_a_tool_is_shown_the_earlier_ones(server, local):
-    server.answers += [chosen("weather", "tide", "weather"), OSLO, ROME, ROME]
-    local.client().messages.create(**ask(tools=[WEATHER, WEATHER | {"name": "tide"}]))
+    server.answers += [chosen("weather", "weather"), OSLO, ROME]
+    local.client().messages.create(**ask(tools=[WEATHER]))
     shown = [
         [json.loads(m["content"]) for m in chat["messages"] if m["role"] == "assistant"]
         for chat in server.chats[1:]
     ]
-    assert shown == [[], [], [{"city": "Oslo"}]]
+    assert shown == [[], [{"city": "Oslo"}]]
 
 
 def test_with_parallel_calls_disabled_it_may_choose_one(server, local):

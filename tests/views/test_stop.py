@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
+from sim import fake_ollama
 
 pytestmark = pytest.mark.long
 
@@ -96,6 +98,19 @@ def test_stop_while_it_streams_and_as_the_stream_ends():
         assert (status, last_state(outputs)) == ("KeyboardInterrupt", "Ended")
         assert "Run this cell again" in outputs[-2] and "Traceback" not in outputs[-2]
         assert kernel.run(CELLS[1])[0] == "ok"
+
+
+def test_stop_in_watch_ends_a_local_model_that_is_writing():
+    with fake_ollama.serving() as server, fresh_kernel() as kernel:
+        server.answers += [fake_ollama.SILENCE, "[]", "Again."]
+        kernel.run(SETUP)
+        kernel.run(f"sim = msglab.Simulator(author=msglab.LocalModel('tiny', {server.url!r}))")
+        press = kernel.manager.interrupt_kernel
+        threading.Thread(target=lambda: server.asked.wait(60) and press()).start()
+        status, outputs = kernel.run(CELLS[1])
+        assert (status, last_state(outputs)) == ("KeyboardInterrupt", "Interrupted")
+        assert server.hung_up.wait(30)
+        assert kernel.run(f"{CELLS[1]}\nassert trace.text == 'Again.'")[0] == "ok"
 
 
 def test_an_import_ends_before_stop_is_raised_unless_it_hangs():

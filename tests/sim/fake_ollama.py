@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 
-def chunks(text, finish="stop", **usage):
-    deltas = [{"delta": {"content": text[i : i + 5]}} for i in range(0, len(text), 5)]
+def chunks(text, finish="stop", field="content", **usage):
+    deltas = [{"delta": {field: text[i : i + 5]}} for i in range(0, len(text), 5)]
     events = [{"choices": [delta]} for delta in [*deltas, {"delta": {}, "finish_reason": finish}]]
     events.append({"choices": [], "usage": usage})
     return "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n"

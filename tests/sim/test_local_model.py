@@ -179,6 +179,8 @@ def test_max_tokens_cuts_what_it_writes(server, local, options):
         (ask("word " * 2000), (200, chunks("Hi", prompt_tokens=512)), "too small a context"),
         (ask(), (200, chunks("Hi", total_tokens=5000)), "too small a context"),
         (ask(), (200, chunks("Hi", finish="length")), "too small a context"),
+        (ask(), (200, chunks("Hmm", "length", "reasoning")), "on thinking"),
+        (ask(), (200, chunks("Hmm", "length", "reasoning_content")), "on thinking"),
         (
             ask([{"type": "image", "source": {"type": "url", "url": "https://a.invalid"}}]),
             "",
@@ -191,6 +193,14 @@ def test_a_failure_is_one_clear_error(server, local, request_, answer, cause):
     with pytest.raises(anthropic.APIStatusError, match=f"local model tiny at .*{cause}"):
         local.client().messages.create(**request_)
     assert [attempt.status for attempt in local.attempts] == [501]
+
+
+def test_the_model_is_told_not_to_think_and_its_thoughts_are_left_out(server, local):
+    server.answers.append((200, chunks("Hmm", None, "reasoning") + chunks("Hello.")))
+    assert msglab.record(local.client(), **ask()).text == "Hello."
+    [chat] = server.chats
+    assert chat["reasoning_effort"] == "none"
+    assert chat["chat_template_kwargs"] == {"enable_thinking": False}
 
 
 def test_a_server_that_is_down_or_silent_is_named(server, unused_url):

@@ -11,6 +11,8 @@ import httpx2
 from ....api.body import Json
 
 _ALWAYS_FITS = 1000  # tokens, in any model's context
+# Ollama reads the first of these, and llama.cpp the second.
+_NO_THINKING = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 
 
 class ChatFailure(Exception):
@@ -42,11 +44,11 @@ class ChatServer:
     ) -> str:
         """The model's text: all of it, or the first part that is `enough`.
 
-        `limit` is more tokens than that can take, so a reply that reaches it ran out of context.
+        `limit` is more tokens than that can take, so a reply that the server cuts ran out of
+        context, unless the model spent them on thinking.
         """
         request = {"model": self.model, "messages": messages, "max_tokens": limit, "temperature": 0}
-        request |= {"stream": True, "stream_options": {"include_usage": True}}
-        request["reasoning_effort"] = "none"
+        request |= {"stream": True, "stream_options": {"include_usage": True}, **_NO_THINKING}
         if schema is not None:
             form = {"name": "reply", "schema": schema}
             request["response_format"] = {"type": "json_schema", "json_schema": form}
@@ -69,7 +71,7 @@ class ChatServer:
         self, request: Json, enough: Callable[[str], bool], patience: anyio.CancelScope
     ) -> tuple[str, Json]:
         """The text, and the server's count of tokens if it gave one."""
-        text, finish = "", None
+        text, finish, thought = "", None, False
         usage: Json = {}
         address = f"{self.url}/chat/completions"
         async with self.http.stream("POST", address, content=json.dumps(request)) as response:
@@ -85,11 +87,14 @@ class ChatServer:
                 usage = chunk.get("usage") or usage
                 for choice in chunk["choices"][:1]:
                     finish = choice.get("finish_reason") or finish
+                    thought |= any(map(choice["delta"].get, ("reasoning", "reasoning_content")))
                     if words := choice["delta"].get("content"):
                         text += words.encode(errors="replace").decode()
                         patience.deadline = anyio.current_time() + self.timeout
                 if enough(text):
                     return text, usage
+        if finish == "length" and thought:
+            raise ChatFailure("spent its tokens on thinking. Choose a model that does not think.")
         if finish == "length":
             raise TooLong
         if finish is None:

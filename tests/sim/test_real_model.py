@@ -22,6 +22,8 @@ pytestmark = [
     pytest.mark.skipif(not (MODEL and URL), reason="needs a model: use .ci/with-ollama"),
 ]
 BRIEF = {"max_tokens": 100, "thinking": {"type": "disabled"}}
+# The long prompts of the lesson on caching take the model seven minutes to read.
+LESSONS = [lesson for lesson in current().lessons if lesson.name != "07_prompt_caching"]
 
 
 @pytest.fixture
@@ -94,14 +96,16 @@ def test_a_history_beyond_the_context_is_refused(client):
         client.messages.create(**ask(messages=messages, **BRIEF))
 
 
-@pytest.mark.parametrize("name", ["00", "04"])
-def test_a_lesson_with_other_prompts_runs_or_says_why_not(name):
-    [lesson] = current().select([name])
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
+def test_a_lesson_with_other_prompts_runs_or_says_why_not(lesson):
     notebook = editions.blank(lesson)
     cells = editions.code_cells(notebook)
     for index, prompts in prompts_by_cell(editions.blank(lesson)).items():
         alter(cells[index], prompts, reworded)
     with session({"MSGLAB_LOCAL_MODEL": MODEL, "MSGLAB_LOCAL_URL": URL}) as kernel:
         stopped = kernel.run_all(notebook)
-    assert not stopped or error(stopped).ename == "AssertionError", describe(stopped)
+    if lesson.name == "03_tool_round_trips":
+        assert "reads only text, and this request has a block of type image" in describe(stopped)
+    else:
+        assert not stopped or error(stopped).ename == "AssertionError", describe(stopped)
     assert any(f"local model {MODEL} wrote" in shown(cell) for cell in cells)

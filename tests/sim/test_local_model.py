@@ -116,25 +116,31 @@ def test_the_request_decides_what_the_model_is_asked(server, local, options, ans
     [
         ([chosen("weather", "weather"), OSLO, ROME], ["Oslo", "Rome"]),
         ([chosen("weather", "weather"), OSLO, OSLO], ["Oslo"]),
-        ([chosen("weather", "tide"), OSLO], ["Oslo"]),  # a small model may list every tool
+        ([chosen("weather", "answer", "weather"), OSLO], ["Oslo"]),
     ],
 )
-def test_one_reply_can_call_its_tool_several_times(server, local, answers, cities):
+def test_one_reply_can_have_several_calls(server, local, answers, cities):
     server.answers += answers
-    request = ask(tools=[WEATHER, WEATHER | {"name": "tide"}], thinking={"type": "disabled"})
-    reply = local.client().messages.create(**request)
+    reply = local.client().messages.create(**ask(tools=[WEATHER], thinking={"type": "disabled"}))
     assert [block.input["city"] for block in reply.content] == cities
     assert len(server.chats) == len(answers)
 
 
 def test_a_later_call_of_a_tool_is_shown_the_earlier_ones(server, local):
-    server.answers += [chosen("weather", "weather"), OSLO, ROME]
-    local.client().messages.create(**ask(tools=[WEATHER]))
+    server.answers += [chosen("weather", "tide", "weather"), OSLO, ROME, ROME]
+    local.client().messages.create(**ask(tools=[WEATHER, WEATHER | {"name": "tide"}]))
     shown = [
         [json.loads(m["content"]) for m in chat["messages"] if m["role"] == "assistant"]
         for chat in server.chats[1:]
     ]
-    assert shown == [[], [{"city": "Oslo"}]]
+    assert shown == [[], [], [{"city": "Oslo"}]]
+
+
+def test_each_tool_that_the_model_lists_is_called(server, local):
+    server.answers += [chosen("weather", "tide"), OSLO, OSLO]
+    request = ask(tools=[WEATHER, WEATHER | {"name": "tide"}], thinking={"type": "disabled"})
+    reply = local.client().messages.create(**request)
+    assert [block.name for block in reply.content] == ["weather", "tide"]
 
 
 def test_with_parallel_calls_disabled_it_may_choose_one(server, local):

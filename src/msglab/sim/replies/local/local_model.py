@@ -1,9 +1,10 @@
-"""LocalModel: it chooses a tool and writes its inputs, or else writes a text."""
+"""LocalModel: it chooses tools and writes their inputs, or else writes a text."""
 
 import copy
 import json
 from concurrent.futures import wait
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import httpx2
@@ -25,7 +26,7 @@ from ..schema_shapes import FORMATS, fits
 from . import chat_messages
 from .chat_server import ChatFailure, ChatServer
 
-_MOST_CALLS = 8  # in one reply
+_MOST_CALLS = 8  # in one reply. A small model can go on listing calls for ever.
 _NAME_TOKENS = 200  # enough for the longest name of a tool
 _ITS_TOKENS_FOR_OURS = 6  # at most: a small model may spend one on each byte
 
@@ -86,7 +87,7 @@ class _Interview:
     async def reply(self) -> Json:
         calls: list[Json] = []
         for tool in await self._tools():
-            call = await self._call(tool, [earlier["input"] for earlier in calls])
+            call = await self._call(tool, calls)
             if call not in calls and not self._is_answered(call):
                 calls.append(call)
             if "raw_input" in call:  # max_tokens ends the reply here
@@ -94,10 +95,7 @@ class _Interview:
         return {"content": calls or await self._text()}
 
     async def _tools(self) -> list[Json]:
-        """The tool that the model chooses, if any, once for each call that it lists.
-
-        Another tool waits for the next reply, because a small model may list all that it has.
-        """
+        """The tool of each call that the model chooses to make."""
         question, names = self._question, [*chat_messages.offered_tools(self._question)]
         most = 1 if question.one_call else _MOST_CALLS
         if not question.tools or question.prefill:
@@ -110,13 +108,14 @@ class _Interview:
         calls: Json = {"type": "array", "items": call}
         calls |= {"minItems": int(question.must_call), "maxItems": most}
         messages = chat_messages.for_choice(self._body, question)
-        chosen = _fitting(await self._ask(messages, calls, _NAME_TOKENS * most), calls)
-        tool = question.tools.get(chosen[0]["name"]) if chosen else None
-        return [tool] * chosen.count(chosen[0]) if tool else []
+        written = _fitting(await self._ask(messages, calls, _NAME_TOKENS * most), calls)
+        chosen = takewhile(lambda name: name in question.tools, (each["name"] for each in written))
+        return [question.tools[name] for name in chosen]
 
-    async def _call(self, tool: Json, taken: list[Json]) -> Json:
+    async def _call(self, tool: Json, earlier: list[Json]) -> Json:
         """As from the API, the input of a tool that is not strict may miss its schema."""
         call, schema = {"type": "tool_use", "name": tool["name"]}, tool["input_schema"]
+        taken = [other["input"] for other in earlier if other["name"] == tool["name"]]
         messages = chat_messages.for_input(self._body, self._question, tool, taken)
         text = await self._ask(messages, schema, self._body["max_tokens"])
         if self._is_cut(text) and read_tool_input(text).status == "truncated":
